@@ -1,0 +1,1 @@
+"""Measure and control formality in machine translation."""

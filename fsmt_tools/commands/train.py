@@ -1,0 +1,140 @@
+"""`fsmt-train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fsmt_tools.commands.base import FILE, command, input_options, note
+from fsmt_tools.commands.neural import collect, hardware_options, setting
+from fsmt_tools.nmt.settings import LstmSettings, Stopping, TrainingSettings
+from fsmt_tools.streams import read_batches
+
+_COUNT = click.IntRange(1)
+_POSITIVE = click.FloatRange(0, min_open=True)
+
+
+@command
+@click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path), help="The model folder."
+)
+@click.option("--dev", required=True, type=FILE, help="Validation pairs, tagged like the input.")
+@click.option(
+    "--arch",
+    default="lstm",
+    type=click.Choice(["lstm"]),
+    expose_value=False,
+    help="The preset that gives the defaults below: the 2018 paper's network.",
+)
+@click.option("--bpe", type=click.Path(path_type=Path), help="Use this subword model or folder's.")
+@setting(TrainingSettings, "--bpe-size", _COUNT, "Pieces to learn without --bpe.")
+@click.option("--pieces", is_flag=True, help="The input is split by the --bpe model already.")
+@setting(TrainingSettings, "--max-length", _COUNT, "Leave out pairs with more pieces a side.")
+@setting(LstmSettings, "--embedding-size", _COUNT, "Of pieces, and of the decoder's output.")
+@setting(LstmSettings, "--hidden-size", click.IntRange(2), "Of each layer, directions together.")
+@setting(LstmSettings, "--layers", _COUNT, "In the encoder, and in the decoder.")
+@setting(LstmSettings, "--bidirectional/--unidirectional", bool, "The encoder.")
+@setting(LstmSettings, "--attention", click.Choice(["mlp", "dot"]), "How keys meet the query.")
+@setting(LstmSettings, "--attention-size", _COUNT, "Of the MLP.")
+@setting(LstmSettings, "--layer-norm/--no-layer-norm", bool, "Before each tanh outside the cells.")
+@setting(LstmSettings, "--tie-embeddings/--no-tie-embeddings", bool, "Source, target and output.")
+@setting(LstmSettings, "--dropout", click.FloatRange(0, 1, max_open=True), "Between layers.")
+@setting(TrainingSettings, "--batch-size", _COUNT, "Sentences an update.")
+@setting(TrainingSettings, "--optimizer", click.Choice(["adam", "sgd"]), "The update rule.")
+@setting(TrainingSettings, "--learning-rate", _POSITIVE, "At the start.")
+@setting(TrainingSettings, "--decay", click.FloatRange(0, 1, True), "Multiplies the rate...")
+@setting(TrainingSettings, "--decay-patience", _COUNT, "...after this many stale checkpoints.")
+@setting(TrainingSettings, "--clip-norm", click.FloatRange(0), "Of the gradient; 0 for none.")
+@setting(
+    TrainingSettings,
+    "--softmax-samples",
+    click.IntRange(0),
+    "Pieces drawn to estimate the softmax; 0 for the exact one.  [default: 2048; 0 on a GPU]",
+)
+@setting(TrainingSettings, "--checkpoint-every", _COUNT, "Updates between validations and saves.")
+@setting(Stopping, "--patience", _COUNT, "Stop after this many checkpoints without a better one.")
+@setting(Stopping, "--max-updates", _COUNT, "Stop after this many updates.")
+@setting(Stopping, "--max-minutes", _POSITIVE, "Stop after this much training, resumes included.")
+@setting(TrainingSettings, "--seed", click.IntRange(0, 2**32), "Of weights, order and dropout.")
+@click.option("--log-every", default=100, type=_COUNT, help="Updates between lines of log.jsonl.")
+@click.option("--overwrite", is_flag=True, help="Replace a finished model or a different run.")
+@click.option("--continue", "extend", is_flag=True, help="Train on past --max-updates or -minutes.")
+@click.option(
+    "--precision",
+    default="auto",
+    type=click.Choice(["auto", "bf16", "fp32"]),
+    help="Of matrix products; auto is bf16 where the hardware has it.",
+)
+@hardware_options
+@input_options
+def train(files: tuple[str, ...], encoding: str, **options: Any) -> None:
+    """Train a translation model on source<TAB>target pairs.
+
+    Sources may begin with <F> or <I>. Repeating the command resumes an interrupted run.
+    model.json appears in the folder when the model is complete.
+    """
+    if options["pieces"] and not options["bpe"]:
+        raise click.UsageError("--pieces needs the model that made them, with --bpe")
+    if options["overwrite"] and options["extend"]:
+        raise click.UsageError("give --overwrite or --continue, not both")
+    if options["bidirectional"] and options["hidden_size"] % 2:
+        raise click.UsageError("--hidden-size must be even, as two directions share it")
+    if options["dev"] == "-" and "-" in files:
+        raise click.UsageError("standard input can be read only once")
+
+    from tqdm import tqdm
+
+    from fsmt_tools.nmt.hardware import tune_process
+    from fsmt_tools.nmt.run import Run
+    from fsmt_tools.text.subwords import Subwords
+
+    tune_process(options["threads"])
+    run = Run(
+        options["output"],
+        collect(LstmSettings, options),
+        collect(TrainingSettings, options),
+        collect(Stopping, options),
+        Subwords.load(options["bpe"]) if options["bpe"] else None,
+        **{
+            n: options[n]
+            for n in ("pieces", "overwrite", "extend", "device", "precision", "log_every")
+        },
+    )
+    with tqdm(total=options["max_updates"], unit=" updates", disable=None, leave=False) as bar:
+
+        def report(event: dict[str, Any]) -> None:
+            bar.update(event["update"] - bar.n)
+            if event["event"] == "start":
+                bar.unpause()  # reading the data is no part of the rate
+            if event["event"] == "train":
+                speed = event["tokens"] / event["seconds"]
+                bar.set_postfix_str(f"loss {event['loss']:.2f}, {speed:,.0f} tokens/s")
+            for message in _messages(event):
+                with bar.external_write_mode():
+                    note(message)
+
+        run.train(read_batches(files, encoding), read_batches([options["dev"]], encoding), report)
+
+
+def _messages(event: dict[str, Any]) -> list[str]:
+    def left_out(reasons: dict[str, int]) -> str:
+        return "left out " + (", ".join(f"{n} {why}" for why, n in reasons.items()) or "none")
+
+    match event["event"]:
+        case "start":
+            tags = ", ".join(f"{n} {tag or 'untagged'}" for tag, n in sorted(event["tags"].items()))
+            return [
+                f"{sum(event['tags'].values())} pairs ({tags}); {left_out(event['left_out'])}",
+                f"{event['dev_pairs']} dev pairs; {left_out(event['dev_left_out'])}",
+                "{pieces} pieces, {parameters:,} parameters, {precision} on {device}".format(
+                    **event
+                ),
+            ]
+        case "resume":
+            return ["resuming from update {update}".format(**event)]
+        case "validation":
+            best = " (best)" * event["best"]
+            return [f"update {event['update']}: dev perplexity {event['perplexity']:.2f}{best}"]
+        case "stop":
+            return ["stopped by --{reason}; keeping update {best_update}".format(**event)]
+    return []

@@ -1,0 +1,1 @@
+"""Models of how formal a text is."""

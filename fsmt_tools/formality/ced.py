@@ -1,0 +1,112 @@
+"""Cross-entropy difference: H_formal(s) - H_informal(s) in bits a word. Lower is more formal."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsmt_tools import manifest
+from fsmt_tools.errors import FsmtError
+from fsmt_tools.formality import kneser_ney, ngrams
+from fsmt_tools.formality.words import END, SPECIALS, START, TOKENIZERS, UNKNOWN, Numberer
+from fsmt_tools.streams import Batch, replacing
+
+STYLES = ("formal", "informal")
+_KIND, _FORMAT = "ced", 1
+_VOCABULARY = "vocabulary.json"
+
+
+def average(
+    ratios: NDArray[np.floating], known: NDArray[np.bool_], ends: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Each line's CED, from log10(P_formal / P_informal) of the words of all lines.
+
+    `known` is [words, 2], and `ends` holds the place of each line's `</s>`.
+
+    A model's price for an unknown word reflects the size of its corpus and not its style. So a
+    word counts only in favour of a model that knows it, and a word that neither knows is neutral,
+    as is a line's end straight after such a word or after nothing.
+    """
+    evidence = np.where(np.where(ratios > 0, known[:, 0], known[:, 1]), ratios, 0)
+    lengths = np.diff(ends, prepend=-1)
+    evidence[ends[(lengths == 1) | ~known[ends - 1].any(axis=1)]] = 0
+    sums = np.add.reduceat(evidence, ends - lengths + 1, dtype=np.float64)
+    return 0 - sums * math.log2(10) / lengths
+
+
+class CedModel:
+    """A formal and an informal Kneser-Ney model in one set of tables."""
+
+    def __init__(self, tables: list[ngrams.Table], vocabulary: list[str], tokenizer: str) -> None:
+        self.tables, self.vocabulary, self.tokenizer = tables, vocabulary, tokenizer
+        split = TOKENIZERS[tokenizer]
+        # Without the specials, so that a literal `<s>` is just an unknown word.
+        numbers = dict(zip(vocabulary[END + 1 :], range(END + 1, len(vocabulary)), strict=True))
+        self._number = Numberer(lambda chunk: [numbers.get(w, UNKNOWN) for w in split(chunk)])
+        self._known = np.array(tables[0].seen)
+        self._known[UNKNOWN] = False
+
+    @classmethod
+    def learn(
+        cls,
+        formal: Iterable[Batch],
+        informal: Iterable[Batch],
+        order: int = 5,
+        tokenizer: str = "folded",
+    ) -> "CedModel":
+        split = TOKENIZERS[tokenizer]
+        numbers = {word: number for number, word in enumerate(SPECIALS)}
+        number = Numberer(
+            lambda chunk: [
+                numbers.setdefault(w, len(numbers)) for w in split(chunk) if w not in SPECIALS
+            ]
+        )
+
+        def read(batches: Iterable[Batch], style: str) -> NDArray[np.int32]:
+            stream = np.concatenate([number([]), *(number(batch.lines) for batch in batches)])
+            blank = np.flatnonzero((stream[:-1] == START) & (stream[1:] == END))
+            if len(stream) == 2 * len(blank):
+                raise FsmtError(f"the {style} text has no words", f"check --{style}")
+            return np.delete(stream, np.append(blank, blank + 1))
+
+        tables = kneser_ney.estimate(read(formal, "formal"), read(informal, "informal"), order)
+        return cls(tables, list(numbers), tokenizer)
+
+    def score(self, lines: Sequence[str]) -> NDArray[np.float64]:
+        stream = self._number(lines)
+        predicted = stream != START
+        ratios, words = ngrams.log_ratios(self.tables, stream)[predicted], stream[predicted]
+        return average(ratios, self._known.take(words, axis=0), np.flatnonzero(words == END))
+
+    def arpa(self, style: str) -> Iterator[list[str]]:
+        return ngrams.arpa_lines(self.tables, self.vocabulary, STYLES.index(style))
+
+    def save(self, folder: Path) -> None:
+        details = {"order": len(self.tables), "tokenizer": self.tokenizer}
+        with manifest.publishing(folder, _KIND, _FORMAT, details):
+            manifest.write_json(folder / _VOCABULARY, self.vocabulary)
+            for order, table in enumerate(self.tables, 1):
+                for name, path in _table_files(folder, order).items():
+                    with replacing(path) as temporary:
+                        np.save(temporary, getattr(table, name))
+
+    @classmethod
+    def load(cls, folder: Path) -> "CedModel":
+        """Map the tables into memory; only the pages that scoring touches are ever read."""
+        with manifest.opening(folder, _KIND, _FORMAT) as details:
+            tables = []
+            for order in range(1, details["order"] + 1):
+                files = _table_files(folder, order).values()
+                tables.append(ngrams.Table(*(np.asarray(np.load(f, "r")) for f in files)))
+            vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
+            if len(vocabulary) != len(tables[0].values):
+                raise ValueError("the vocabulary does not fit the tables")
+            return cls(tables, vocabulary, details["tokenizer"])
+
+
+def _table_files(folder: Path, order: int) -> dict[str, Path]:
+    return {field.name: folder / f"{order}-gram.{field.name}.npy" for field in fields(ngrams.Table)}

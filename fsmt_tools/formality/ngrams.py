@@ -1,0 +1,95 @@
+"""The n-grams of two back-off language models in shared tables, scored in one pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsmt_tools.formality.words import START
+
+# Multiplying by an odd number permutes the 64-bit integers: keys spread evenly and never collide.
+_SCRAMBLE = 0x9E3779B97F4A7C15
+_LAST_KEY = np.uint64(2**64 - 1)
+
+
+def make_keys(contexts: NDArray[Any], words: NDArray[Any]) -> NDArray[np.uint64]:
+    """An n-gram's key, from the row of its first n-1 words in the table below and its last word."""
+    return (contexts.astype(np.uint64) << 32 | words.astype(np.uint64)) * np.uint64(_SCRAMBLE)
+
+
+def split_keys(keys: NDArray[np.uint64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    plain = (keys * np.uint64(pow(_SCRAMBLE, -1, 2**64))).astype(np.int64)
+    return plain >> 32, plain & 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class Table:
+    """The n-grams of one order that either model has. A unigram's row is its word's number."""
+
+    keys: NDArray[np.uint64]  # [rows + 1], ascending, closed by the largest key
+    starts: NDArray[np.uint32]  # [2 ** bits], the first row whose key has these top bits or more
+    # [rows, 4]: log10 probability in each model, then log10 back-off in each. Where a model
+    # lacks the n-gram, these are what backing off gives, so one look-up serves both.
+    values: NDArray[np.float32]
+    seen: NDArray[np.bool_]  # [rows, 2], whether each model has the n-gram
+
+    @classmethod
+    def indexed(
+        cls, keys: NDArray[np.uint64], values: NDArray[np.float32], seen: NDArray[np.bool_]
+    ) -> "Table":
+        bits = max(1, len(keys).bit_length())
+        starts = np.searchsorted(keys, np.arange(2**bits, dtype=np.uint64) << (64 - bits))
+        return cls(np.append(keys, _LAST_KEY), starts.astype(np.uint32), values, seen)
+
+    def find(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The places in `keys` of those that the table has, and their rows."""
+        shift = 65 - len(self.starts).bit_length()
+        rows = self.starts.take((keys >> shift).view(np.int64)).astype(np.intp)
+        met = self.keys.take(rows)
+        short = np.flatnonzero(met < keys)
+        while len(short):
+            rows[short] += 1
+            met[short] = further = self.keys.take(rows[short])
+            short = short[further < keys[short]]
+        places = np.flatnonzero(met == keys)
+        return places, rows[places]
+
+
+def log_ratios(tables: list[Table], stream: NDArray[np.int32]) -> NDArray[np.float32]:
+    """For each word, log10 of its probability in the first model over that in the second."""
+    values = tables[0].values.take(stream, axis=0)  # [words, 4]
+    ratios = values[:, 0] - values[:, 1]
+    # Each round extends the n-grams that were found, which end at `ends`, by the next word.
+    ends, rows = np.arange(len(stream)), stream.astype(np.intp)
+    following = np.append(stream[1:], START)
+    for table in tables[1:]:
+        words = following.take(ends)
+        inside = np.flatnonzero(words != START)
+        ends = ends[inside] + 1
+        ratios[ends] += (values[:, 2] - values[:, 3])[inside]
+        places, rows = table.find(make_keys(rows[inside], words[inside]))
+        ends, values = ends[places], table.values.take(rows, axis=0)
+        ratios[ends] = values[:, 0] - values[:, 1]
+    return ratios
+
+
+def arpa_lines(tables: list[Table], vocabulary: list[str], model: int) -> Iterator[list[str]]:
+    """One of the two models in ARPA format, a block of lines at a time."""
+    counts = [f"ngram {n}={table.seen[:, model].sum()}" for n, table in enumerate(tables, 1)]
+    yield ["\\data\\", *counts]
+    names = np.array(vocabulary, object)
+    for order, table in enumerate(tables, 1):
+        yield ["", f"\\{order}-grams:"]
+        present = np.flatnonzero(table.seen[:, model])
+        for rows in np.array_split(present, len(present) // 100_000 + 1):
+            probabilities, backoffs = table.values[rows][:, [model, model + 2]].T.tolist()
+            columns = []
+            for lower in reversed(tables[1:order]):
+                rows, words = split_keys(lower.keys[rows])
+                columns.append(names[words])
+            grams = map(" ".join, zip(names[rows], *reversed(columns), strict=True))
+            form = "{:.7g}\t{}\t{:.7g}" if order < len(tables) else "{:.7g}\t{}"
+            yield list(map(form.format, probabilities, grams, backoffs))
+    yield ["", "\\end\\"]

@@ -1,0 +1,55 @@
+"""The words that n-gram models count, and lines as one stream of word numbers."""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsmt_tools.text.memo import Memo
+from fsmt_tools.text.tags import split_tag
+
+SPECIALS = ("<unk>", "<s>", "</s>")
+UNKNOWN, START, END = range(3)
+
+# Python's \w leaves out combining marks, without which Indic and Thai words fall apart.
+_LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]"
+_WORD = re.compile(rf"{_LETTER}+(?:'{_LETTER}+)*|\.\.+|[^\s\x00-\x1f\x7f]")
+_AS_GIVEN = re.compile(r"[^\x00\t-\r ]+")
+_PLAIN = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "…": "..."})
+
+
+def cased_words(text: str) -> list[str]:
+    """Words and punctuation marks. Contractions stay whole: they are the commonest cue."""
+    return _WORD.findall(unicodedata.normalize("NFC", text).translate(_PLAIN))
+
+
+def folded_words(text: str) -> list[str]:
+    """Without case, so that a line in capitals is not a line of unknown words."""
+    return cased_words(text.casefold())
+
+
+def given_words(text: str) -> list[str]:
+    """Text that is tokenised already, split as KenLM splits it."""
+    return _AS_GIVEN.findall(unicodedata.normalize("NFC", text))
+
+
+TOKENIZERS = {"folded": folded_words, "given": given_words}
+
+
+class Numberer:
+    """Turns lines into `<s> words </s> <s> words </s> ...`."""
+
+    def __init__(self, numbers: Callable[[str], list[int]]) -> None:
+        """`numbers` gives the word numbers of a run of characters between two spaces."""
+        boundary = [END, START]
+        self._chunks = Memo(
+            lambda chunk: array("i", boundary if chunk == "\n" else numbers(chunk)).tobytes()
+        )
+
+    def __call__(self, lines: Sequence[str]) -> NDArray[np.int32]:
+        texts = [split_tag(line)[1] if line[:1] == "<" else line for line in lines]
+        chunks = " \n ".join(["", *texts, ""]).split(" ")
+        return np.frombuffer(b"".join(map(self._chunks.__getitem__, chunks)), np.int32)[1:-1]

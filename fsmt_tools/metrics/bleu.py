@@ -1,0 +1,98 @@
+"""BLEU and chrF by sacrebleu, on streams of aligned lines."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Any
+
+from sacrebleu.metrics.base import Metric
+
+from fsmt_tools.errors import FsmtError
+from fsmt_tools.parallel import ordered_map
+
+Row = tuple[str, ...]
+_ROWS_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    score: float
+    signature: str
+    details: str = ""
+    # From resampling: the mean, half the 95% interval, and p against the first system.
+    mean: float | None = None
+    interval: float | None = None
+    p_value: float | None = None
+
+
+def aligned(files: Sequence[tuple[str, Iterable[str]]]) -> Iterator[Row]:
+    """The named files' lines side by side. sacrebleu itself would drop a longer file's last ones."""
+    count = 0
+    rows = zip_longest(*(lines for _, lines in files))
+    for row in rows:
+        if None in row:
+            counts = [count + (line is not None) for line in row]
+            for rest in rows:
+                counts = [n + (line is not None) for n, line in zip(counts, rest, strict=True)]
+            other = next(i for i, n in enumerate(counts) if n != counts[0])
+            cause = f"{counts[0]} lines, but {files[other][0]} has {counts[other]}"
+            raise FsmtError(cause, "give files that match line for line", files[0][0])
+        count += 1
+        yield tuple(unicodedata.normalize("NFC", line) for line in row)
+    if not count:
+        raise FsmtError("no lines to score", "check the input", files[0][0])
+
+
+def corpus_scores(metrics: Sequence[Metric], rows: Iterator[Row]) -> list[Score]:
+    """Score rows of a hypothesis and its references, on all cores and in constant memory."""
+
+    def add_up(statistics: Iterable[Sequence[int]]) -> list[int]:
+        return list(map(sum, zip(*statistics, strict=True)))
+
+    def count(block: list[Row]) -> list[list[int]]:
+        hypotheses, *references = zip(*block, strict=True)
+        # The two steps of corpus_score, as sacrebleu's own significance tests take them apart.
+        counts = [metric._extract_corpus_statistics(hypotheses, references) for metric in metrics]
+        return list(map(add_up, counts))
+
+    totals: list[list[int]] = []
+    blocks = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
+    for counts in ordered_map(count, blocks):
+        totals = list(map(add_up, zip(totals, counts, strict=True))) if totals else counts
+    results: list[Any] = [
+        m._aggregate_and_compute([t]) for m, t in zip(metrics, totals, strict=True)
+    ]
+    return [
+        Score(result.name, result.score, metric.get_signature().format(), result._verbose)
+        for metric, result in zip(metrics, results, strict=True)
+    ]
+
+
+def paired_bootstrap(
+    metrics: Sequence[Metric], rows: Iterator[Row], systems: int, samples: int
+) -> list[list[Score]]:
+    """Each system's scores, tested against the first system's by Koehn's (2004) resampling.
+
+    A row holds the systems' lines and then the references'.
+    """
+    from sacrebleu.significance import PairedTest
+
+    columns = list(zip(*rows, strict=True))
+    outputs = [(str(number), lines) for number, lines in enumerate(columns[:systems])]
+    named: Mapping[str, Metric] = {str(number): m for number, m in enumerate(metrics)}
+    signatures, results = PairedTest(outputs, named, columns[systems:], "bs", samples)()
+
+    def score(name: str, system: int) -> Score:
+        result: Any = results[name][system]
+        # sacrebleu counts only resamples that exceed the difference, and so would call the
+        # difference between two equal scores significant.
+        tied = system > 0 and result.score == getattr(results[name][0], "score", None)
+        p_value = 1.0 if tied else result.p_value
+        signature = signatures[name].format()
+        return Score(
+            name, result.score, signature, "", float(result.mean), float(result.ci), p_value
+        )
+
+    return [[score(name, system) for name in signatures] for system in range(systems)]

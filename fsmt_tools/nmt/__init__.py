@@ -1,0 +1,1 @@
+"""Neural translation: the only package that imports torch."""

@@ -1,0 +1,109 @@
+"""Linear layers prepared for being applied again and again, as a recurrent network does."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fsmt_tools.nmt import hardware
+
+Linear = Callable[[Tensor], Tensor]
+Prepare = Callable[[Tensor, Tensor | None], Linear]  # from a weight and a bias
+
+
+def frozen(weight: Tensor, bias: Tensor | None, precision: str, pack: bool = True) -> Linear:
+    """`x @ weight.T + bias` without gradients. Packing pays when the layer is used many times."""
+    if precision == "int8":
+        return _int8(weight.detach(), None if bias is None else bias.detach())
+    dtype = hardware.float_type(precision)
+    weight, bias = weight.detach().to(dtype), None if bias is None else bias.detach().to(dtype)
+    if not _suits_onednn(weight):
+        return lambda x: F.linear(x.to(dtype), weight, bias)
+    # At a few dozen rows, oneDNN is up to three times as fast as the BLAS behind F.linear.
+    if pack:
+        weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 64)
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(dtype), weight, bias, "none", [], "")
+
+
+def _suits_onednn(weight: Tensor) -> bool:
+    if weight.device.type != "cpu" or torch.backends.cpu.get_cpu_capability()[:3] != "AVX":
+        return False
+    return weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def _int8(weight: Tensor, bias: Tensor | None) -> Linear:
+    # Without integer dot products, sums of two products saturate 16 bits unless weights have 7.
+    top = 127 if hardware.has_int8_products() else 63
+    scales = weight.abs().amax(1).clamp_(min=1e-12) / top  # [outputs]
+    packed = torch.ops.onednn.qlinear_prepack(
+        (weight / scales[:, None]).round_().to(torch.int8), [64, weight.shape[1]]
+    )
+    zeros = torch.zeros(len(scales), dtype=torch.long)
+
+    def apply(x: Tensor) -> Tensor:
+        # A scale for each row, so that no sentence depends on its neighbours in the batch.
+        scale = x.abs().amax(-1, keepdim=True).clamp_(min=1e-12) / 127  # [..., 1]
+        rows = (x / scale).add_(128.5).to(torch.uint8)
+        y = torch.ops.onednn.qlinear_pointwise(
+            rows, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale, out=y)
+
+    return apply
+
+
+def trainable(weight: Tensor, bias: Tensor | None, precision: str) -> Linear:
+    """Like `frozen`, for one forward and backward pass.
+
+    Autograd would make a weight-sized gradient at every time step and add them up. Here the
+    steps only note their inputs and gradients, and one large product follows the last of them.
+    """
+    uses = _Uses(weight.detach().to(hardware.float_type(precision)), bias, precision)
+    anchor = _WeightGradient.apply(weight, bias, uses)
+    return lambda x: _Use.apply(x, anchor, uses)
+
+
+class _Uses:
+    def __init__(self, weight: Tensor, bias: Tensor | None, precision: str) -> None:
+        self.weight, self.precision = weight, precision
+        self.forward = frozen(weight, bias, precision)
+        self.inputs: list[Tensor] = []  # each [rows, inputs]
+        self.gradients: list[Tensor] = []  # each [rows, outputs]
+
+    @cached_property
+    def backward(self) -> Linear:
+        return frozen(self.weight.t(), None, self.precision)
+
+
+class _Use(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, _anchor: Tensor, uses: _Uses) -> Tensor:
+        ctx.uses, ctx.input = uses, x.detach().to(uses.weight.dtype)
+        return uses.forward(ctx.input)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        gradient = gradient.contiguous()
+        ctx.uses.inputs.append(ctx.input.flatten(0, -2))
+        ctx.uses.gradients.append(gradient.flatten(0, -2))
+        return ctx.uses.backward(gradient), None, None
+
+
+class _WeightGradient(torch.autograd.Function):
+    """Every use depends on this node's output, so its backward pass runs after all of theirs."""
+
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, _bias: Tensor | None, uses: _Uses) -> Tensor:
+        ctx.uses = uses
+        return weight.new_empty(0)
+
+    @staticmethod
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        inputs, gradients = (
+            parts[0] if len(parts) == 1 else torch.cat(parts)
+            for parts in (ctx.uses.inputs, ctx.uses.gradients)
+        )
+        return gradients.t() @ inputs, gradients.sum(0) if ctx.needs_input_grad[1] else None, None

@@ -1,0 +1,47 @@
+"""What the search needs from a model, and an ensemble that offers the same."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The pieces that a batch is scored over. Column `c` of a step's scores is `pieces[c]`."""
+
+    pieces: Tensor  # [columns], ascending
+    penalty: Tensor  # [sentences, 1, columns], 0 where a sentence may use a piece and -inf if not
+
+
+class Stepper(Protocol):
+    def start(self, source: Tensor, choices: Choices) -> Any:
+        """Encode `source` [sentences, length] into a state with one hypothesis a sentence."""
+
+    def step(self, state: Any, previous: Tensor) -> tuple[Tensor, Any]:
+        """After `previous` [sentences, beam]: fp32 log probabilities [sentences, beam, columns]."""
+
+    def select(self, state: Any, parents: Tensor, sentences: Tensor | None) -> Any:
+        """Keep these `sentences` (None: all) and their hypotheses `parents` [kept, new beam]."""
+
+
+class Ensemble:
+    """A linear ensemble: the mean of its members' probabilities."""
+
+    def __init__(self, members: Sequence[Stepper]) -> None:
+        self._members = members
+
+    def start(self, source: Tensor, choices: Choices) -> list[Any]:
+        return [member.start(source, choices) for member in self._members]
+
+    def step(self, state: list[Any], previous: Tensor) -> tuple[Tensor, list[Any]]:
+        steps = [m.step(own, previous) for m, own in zip(self._members, state, strict=True)]
+        total = torch.stack([scores for scores, _ in steps]).logsumexp(0)
+        return total - math.log(len(steps)), [own for _, own in steps]
+
+    def select(self, state: list[Any], parents: Tensor, sentences: Tensor | None) -> list[Any]:
+        pairs = zip(self._members, state, strict=True)
+        return [member.select(own, parents, sentences) for member, own in pairs]

@@ -1,0 +1,176 @@
+"""The training loop: batches, checkpoints, the schedule and the log."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+
+from fsmt_tools.errors import FsmtError
+from fsmt_tools.nmt.dataset import Dataset
+from fsmt_tools.nmt.model import write_tensors
+from fsmt_tools.nmt.settings import Stopping, TrainingSettings
+from fsmt_tools.nmt.updater import Updater
+
+Event = dict[str, Any]
+
+
+@dataclass
+class Progress:
+    update: int = 0
+    seconds: float = 0
+    learning_rate: float = 0
+    best_perplexity: float = math.inf
+    best_update: int = 0
+    stale: int = 0  # checkpoints since the best one
+    log_size: int = 0
+
+
+class Trainer:
+    """Trains from the checkpoint, if there is one, as though it had never stopped."""
+
+    def __init__(
+        self,
+        updater: Updater,
+        train: Dataset,
+        dev: Dataset,
+        settings: TrainingSettings,
+        checkpoint: Path,
+        log: Path,
+        report: Callable[[Event], None],
+    ) -> None:
+        self._updater, self._train, self._dev, self._settings = updater, train, dev, settings
+        self._checkpoint, self._log, self._report = checkpoint, log, report
+        self.progress = Progress(learning_rate=settings.learning_rate)
+        self._best = updater.weights.to("cpu", copy=True)
+        # One file holds all of these, so no kill can leave them at different updates.
+        self._tensors = {"weights": updater.weights, "best": self._best, **updater.moments}
+        if checkpoint.exists():
+            self._restore()
+        with log.open("ab") as file:
+            file.truncate(min(self.progress.log_size, file.tell()))
+
+    def run(self, stopping: Stopping, log_every: int) -> str:
+        """Train, leave the best weights in the network, and say what stopped it."""
+        progress, every = self.progress, self._settings.checkpoint_every
+        if progress.update:
+            self.record("resume")
+        batches = self._batches()
+        origin = time.monotonic() - progress.seconds
+        tokens, since, saved = 0, time.monotonic(), progress.update
+        reason = self._reason_to_stop(stopping)
+        while not reason:
+            source, target = self._train.padded(next(batches))
+            self._seed()
+            self._updater.update(torch.from_numpy(source), torch.from_numpy(target))
+            tokens += int(np.count_nonzero(target))
+            progress.update += 1
+            progress.seconds = time.monotonic() - origin
+            self._report({"event": "update", "update": progress.update})
+
+            reason, due = self._reason_to_stop(stopping), progress.update % every == 0
+            if reason or due or progress.update % log_every == 0:
+                loss = self._finite(float(self._updater.summed_loss) / tokens, "loss")
+                self.record("train", loss=loss, tokens=tokens, seconds=time.monotonic() - since)
+                self._updater.summed_loss.zero_()
+                if due:
+                    self._follow_schedule(self._validate())
+                    self._save()
+                    reason, saved = self._reason_to_stop(stopping), progress.update
+                tokens, since = 0, time.monotonic()
+
+        if saved != progress.update:
+            self._save()
+        # A stop between checkpoints may give the best model, but it comes after the save:
+        # it must not change the schedule of a run that is continued.
+        if progress.update % every:
+            self._keep_if_best(self._validate())
+        self._updater.weights.copy_(self._best)
+        best = {"best_update": progress.best_update, "perplexity": progress.best_perplexity}
+        self.record("stop", reason=reason, **best)
+        return reason
+
+    def record(self, event: str, **details: Any) -> None:
+        entry = {"event": event, "update": self.progress.update, **details}
+        with self._log.open("ab") as file:
+            file.write(json.dumps(entry).encode() + b"\n")
+            self.progress.log_size = file.tell()
+        self._report(entry)
+
+    def _batches(self) -> Iterator[np.ndarray]:
+        size, seed = self._settings.batch_size, self._settings.seed
+        epoch, done = divmod(self.progress.update, math.ceil(len(self._train) / size))
+        while True:
+            yield from self._train.batches(size, seed, epoch)[done:]
+            epoch, done = epoch + 1, 0
+
+    def _seed(self) -> None:
+        """Dropout and sampling depend on the seed and the update alone: no state to restore."""
+        key = [self._settings.seed, self.progress.update]
+        seed = int(np.random.SeedSequence(key).generate_state(1)[0])
+        if self._updater.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        else:
+            torch.default_generator.manual_seed(seed)
+
+    def _reason_to_stop(self, stopping: Stopping) -> str:
+        if self.progress.stale >= stopping.patience:
+            return "patience"
+        if self.progress.update >= (stopping.max_updates or math.inf):
+            return "max-updates"
+        if self.progress.seconds >= (stopping.max_minutes or math.inf) * 60:
+            return "max-minutes"
+        return ""
+
+    def _finite(self, value: float, name: str) -> float:
+        if not math.isfinite(value):
+            cause = (
+                f"training diverged: the {name} is NaN or infinite by update {self.progress.update}"
+            )
+            raise FsmtError(cause, "start again with a lower --learning-rate and --overwrite")
+        return value
+
+    def _validate(self) -> float:
+        perplexity = self._finite(self._updater.perplexity(self._dev), "validation perplexity")
+        self.record(
+            "validation",
+            perplexity=perplexity,
+            best=perplexity < self.progress.best_perplexity,
+            learning_rate=self.progress.learning_rate,
+        )
+        return perplexity
+
+    def _keep_if_best(self, perplexity: float) -> bool:
+        progress = self.progress
+        if better := perplexity < progress.best_perplexity:
+            progress.best_perplexity, progress.best_update = perplexity, progress.update
+            self._best.copy_(self._updater.weights)
+        return better
+
+    def _follow_schedule(self, perplexity: float) -> None:
+        progress = self.progress
+        progress.stale = 0 if self._keep_if_best(perplexity) else progress.stale + 1
+        if progress.stale and progress.stale % self._settings.decay_patience == 0:
+            progress.learning_rate *= self._settings.decay
+            self._updater.rate.fill_(progress.learning_rate)
+
+    def _save(self) -> None:
+        metadata = {"progress": json.dumps(asdict(self.progress))}
+        write_tensors(self._checkpoint, self._tensors, metadata)
+
+    def _restore(self) -> None:
+        try:
+            with safe_open(self._checkpoint, "pt") as file:
+                self.progress = Progress(**json.loads(file.metadata()["progress"]))
+                for name, tensor in self._tensors.items():
+                    tensor.copy_(file.get_tensor(name))
+        except SafetensorError as error:
+            cause, remedy = f"damaged checkpoint ({error})", "delete it to start again"
+            raise FsmtError(cause, remedy, self._checkpoint) from error
+        self._updater.rate.fill_(self.progress.learning_rate)

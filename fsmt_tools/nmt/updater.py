@@ -1,0 +1,133 @@
+"""One optimiser update, and validation: the arithmetic of training, on any device."""
+
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fsmt_tools.nmt import loss
+from fsmt_tools.nmt.dataset import Dataset
+from fsmt_tools.nmt.lstm import LstmNetwork
+from fsmt_tools.nmt.settings import TrainingSettings
+from fsmt_tools.text.subwords import PAD, START
+
+_CPU_SAMPLES = 2048
+
+
+class Updater:
+    def __init__(
+        self,
+        network: LstmNetwork,
+        settings: TrainingSettings,
+        frequencies: Tensor,
+        tokens_a_batch: float,
+        precision: str,
+    ) -> None:
+        """`frequencies` [vocabulary] are the smoothed counts of target pieces."""
+        self.network, self._settings, self._precision = network, settings, precision
+        self.device = device = network.output_bias.device
+        # A batch's pairs are all short or all long. Dividing by its own tokens would give
+        # those of short sentences more weight, and teach the model to stop early.
+        self._scale = 1 / tokens_a_batch
+        self._proposal = (frequencies**0.75).to(device)
+        usual = _CPU_SAMPLES if device.type == "cpu" else 0
+        self.samples = usual if settings.softmax_samples is None else settings.softmax_samples
+
+        # All parameters are views of one vector, so that each pass over them is one kernel.
+        parameters = list(network.parameters())
+        self.weights = torch.cat([parameter.detach().flatten() for parameter in parameters])
+        self.weights.grad = self._gradient = torch.zeros_like(self.weights)
+        sizes = [parameter.numel() for parameter in parameters]
+        views = zip(parameters, self.weights.split(sizes), self._gradient.split(sizes), strict=True)
+        for parameter, weight, gradient in views:
+            parameter.data, parameter.grad = weight.view_as(parameter), gradient.view_as(parameter)
+
+        self.rate = torch.tensor(settings.learning_rate, device=device)
+        self.summed_loss = torch.zeros((), device=device)
+        self.moments: dict[str, Tensor] = {}
+        if settings.optimizer == "adam":
+            self.moments = {name: torch.zeros_like(self.weights) for name in ("mean", "square")}
+            self.moments["steps"] = torch.zeros((), device=device)
+        self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, list[Tensor]] | None] = {}
+        self._pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
+
+    def update(self, source: Tensor, target: Tensor) -> None:
+        """Learn from a batch, and add its loss to `summed_loss` without waiting for the device."""
+        self.network.train()
+        if self.device.type != "cuda":
+            self._update(source.to(self.device), target.to(self.device))
+            return
+        # The kernels are tiny, and launching them would take longer than running them. So
+        # batches are padded to a few shapes, and each shape's launches are recorded once.
+        batch = [
+            F.pad(x, (0, _rounded(x.shape[1]) - x.shape[1]), value=PAD) for x in (source, target)
+        ]
+        shape = (*batch[0].shape, *batch[1].shape)
+        if shape not in self._graphs:  # the first run of a shape warms its kernels up
+            self._graphs[shape] = None
+            self._update(*(x.to(self.device) for x in batch))
+            return
+        graph, inputs = self._graphs[shape] = self._graphs[shape] or self._record(batch)
+        for fixed, x in zip(inputs, batch, strict=True):
+            fixed.copy_(x.pin_memory(), non_blocking=True)
+        graph.replay()
+
+    def _record(self, batch: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor]]:
+        graph, inputs = torch.cuda.CUDAGraph(), [x.to(self.device) for x in batch]
+        with torch.cuda.graph(graph, self._pool):
+            self._update(*inputs)
+        return graph, inputs
+
+    def _update(self, source: Tensor, target: Tensor) -> None:
+        self._gradient.zero_()
+        total = loss.sampled_cross_entropy(
+            *self._outputs(source, target), self._precision, self._proposal, self.samples
+        )
+        (total * self._scale).backward()
+        self.summed_loss += total.detach()
+        norm = self._gradient.dot(self._gradient).sqrt()
+        excess = (norm / (self._settings.clip_norm or math.inf)).clamp(min=1)
+        if not self.moments:
+            self.weights -= self._gradient * (self.rate / excess)
+            return
+        self.moments["steps"] += 1
+        # The kernel behind torch.optim.Adam(fused=True), whose import alone takes seconds.
+        torch._fused_adam_(
+            [self.weights],
+            [self._gradient],
+            [self.moments["mean"]],
+            [self.moments["square"]],
+            [],
+            [self.moments["steps"]],
+            lr=self.rate,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=0.0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+            grad_scale=excess,
+        )
+
+    def _outputs(self, source: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        previous = F.pad(target[:, :-1], (1, 0), value=START)
+        hidden = self.network(source, previous, self._precision).flatten(0, 1)  # [tokens, size]
+        return hidden, self.network.output_weight, self.network.output_bias, target.flatten()
+
+    @torch.no_grad()
+    def perplexity(self, data: Dataset) -> float:
+        """Always over the whole vocabulary."""
+        self.network.eval()
+        total = torch.zeros((), device=self.device)
+        for pairs in data.batches(256 if self.device.type == "cuda" else 64, 0, 0):
+            source, target = (torch.from_numpy(x).to(self.device) for x in data.padded(pairs))
+            total += loss.cross_entropy(*self._outputs(source, target), self._precision)
+        return float((total.double() / int(np.sum(data.lengths[:, 1]))).exp())
+
+
+def _rounded(length: int) -> int:
+    """Up to the next of 4, 8, 12, 16, 24, 32, 48, 64, 96..."""
+    unit = max(4, 1 << max(0, (length - 1).bit_length() - 2))
+    return -(-length // unit) * unit

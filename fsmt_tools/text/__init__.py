@@ -1,0 +1,1 @@
+"""Tags, subwords, sentences and protected spans."""

@@ -1,0 +1,76 @@
+"""Tab-separated records: choosing fields, and refusing input of the wrong kind."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from fsmt_tools.streams import Batch
+from fsmt_tools.text.tags import split_tag
+
+_NBEST = re.compile(r"\d+ ?\|\|\| .*\|\|\|")
+_SEGMENTED = re.compile(r"▁[^▁-█ ]*(?: ▁?[^▁ ]*)*")
+
+
+def choose_field(batch: Batch, number: int | None) -> list[str]:
+    """Field `number` of each record: None is the last non-empty one and 0 the whole line."""
+    if number is None:
+        return [line.rstrip().rpartition("\t")[2] for line in batch.lines]
+    if number == 0:
+        return batch.lines
+    chosen = []
+    for index, line in enumerate(batch.lines):
+        fields = line.split("\t", number)
+        if len(fields) < number and line.strip():
+            cause = f"no field {number} among {len(fields)}"
+            raise batch.error(index, cause, "separate fields with tabs, or change -f")
+        chosen.append(fields[number - 1] if len(fields) >= number else "")
+    return chosen
+
+
+def pairs(batch: Batch) -> Iterator[tuple[str, str]]:
+    """Each record as source and target. A blank line is a pair of empty texts."""
+    for index, line in enumerate(batch.lines):
+        fields = line.split("\t")
+        if not line.strip():
+            yield "", ""
+        elif len(fields) == 2 or len(fields) > 2 and not "".join(fields[2:]).strip():
+            yield fields[0], fields[1]
+        else:
+            cause = f"{len(fields)} field{'s' * (len(fields) > 1)} where a pair has 2"
+            raise batch.error(index, cause, "give source<TAB>target")
+
+
+def join_pieces(batch: Batch, join: Callable[[str], str], flag: str = "--pieces") -> Batch:
+    """Each field's pieces as text. Raw text is refused, since its words would run together."""
+    for index, line in enumerate(batch.lines):
+        if "▁" not in line and " " in split_tag(line)[1].strip():
+            raise batch.error(index, "the text is not split into pieces", f"leave out {flag}")
+    return replace(batch, lines=["\t".join(map(join, line.split("\t"))) for line in batch.lines])
+
+
+def looks_segmented(text: str) -> bool:
+    return _SEGMENTED.fullmatch(text) is not None
+
+
+def refuse_other_formats(
+    batches: Iterable[Batch],
+    if_segmented: str | None,
+    is_segmented: Callable[[str], bool] = looks_segmented,
+) -> Iterator[Batch]:
+    """Pass batches on, unless a file is an n-best list, or is segmented and has a remedy here.
+
+    A file's first line of text decides, so that one odd line cannot stop a corpus.
+    """
+    decided = False
+    for batch in batches:
+        decided = decided and batch.first > 1
+        for index, line in enumerate(() if decided else batch.lines):
+            texts = [split_tag(field)[1] for field in line.split("\t")]
+            if _NBEST.match(line):
+                cause = "this is an n-best list, not one text a line"
+                raise batch.error(index, cause, "run the command that made it without --nbest")
+            if if_segmented and any(map(is_segmented, texts)):
+                raise batch.error(index, "the text is already split into pieces", if_segmented)
+            if decided := any(map(str.strip, texts)):
+                break
+        yield batch

@@ -1,0 +1,124 @@
+"""A real line as the segments that a model can translate, and the text that goes around them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from fsmt_tools.text.sentences import split_sentences
+from fsmt_tools.text.spans import Masked, Span, find_spans, merge
+from fsmt_tools.text.subwords import SLOTS
+
+# Typographic forms, to be read as the plain ones by a model that never saw them.
+_PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"', "«": '"', "»": '"', "…": "..."}
+_PLAIN |= {"–": "-", "—": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "}
+_SPACED_LETTER = (
+    r"(?:(?=\w)[\x00-\u07ff\u1e00-\u1fff])"  # of a script that puts spaces between words
+)
+_SPACED_WORD = re.compile(rf"{_SPACED_LETTER}+|\S")
+_ENDLESS_WORD = re.compile(rf"{_SPACED_LETTER}{{80,}}")
+_LETTER = re.compile(r"[^\W\d_]")
+_MARK = SLOTS[0]  # holds the place of every protected span until a segment numbers its own
+# Tabs, and markup or escapes that break a line, separate texts as surely as a full stop does.
+_HARD_BREAK = re.compile(r"(\s*[\t\v\f\r\x85\u2028\u2029]\s*)")
+_DECORATION = re.compile(r"(?:\s|</?[a-zA-Z][^<>]*>|\\[nrt]|[^\x00-\u218f\w])+")
+_RUN_OF_MARKS = re.compile(r"[!?]{2,64}\Z")
+
+
+@dataclass(frozen=True)
+class Segment:
+    masked: Masked
+    shouted: bool
+    final_marks: str
+
+    @classmethod
+    def of(cls, masked: Masked) -> "Segment":
+        """Models have seen few capitals and few `!!!!!!`, and loop on them; both are put back."""
+        text, marks = masked.text, _RUN_OF_MARKS.search(masked.text[-64:])
+        if marks:
+            text = text[: len(text) - len(marks[0]) + 1]
+        shouted = text.isupper() and sum(map(str.isalpha, text)) > 3
+        masked = Masked(text.capitalize() if shouted else text, masked.contents)
+        return cls(masked, shouted, marks[0] if marks else "")
+
+    def restore(self, translation: str) -> str:
+        text = translation.replace("\ufffd", "").strip() or self.masked.text
+        if self.final_marks:
+            text = text.rstrip("!?.") + self.final_marks
+        return self.masked.restore(text.upper() if self.shouted else text)
+
+
+class Segmenter:
+    def __init__(
+        self, alphabet: str, count_pieces: Callable[[str], int], longest: int, split: bool
+    ) -> None:
+        """For a model that knows these characters and sources of up to `longest` pieces."""
+        self._known = frozenset(alphabet + " \t")
+        plain = {old: new for old, new in _PLAIN.items() if self._known.issuperset(new)}
+        self._plain = {ord(old): new for old, new in plain.items() if old not in self._known}
+        self._known |= plain.keys()
+        self._count_pieces, self._longest, self._split = count_pieces, longest, split
+
+    def __call__(self, line: str) -> list[Segment | str]:
+        """Strings are to be copied. Joined with the restored segments they make up the line."""
+        parts: list[Segment | str] = []
+        for place, text in enumerate(_HARD_BREAK.split(unicodedata.normalize("NFC", line))):
+            parts += [text] if place % 2 else self._segments(text)
+        return [part for part in parts if part]
+
+    def _segments(self, text: str) -> Iterator[Segment | str]:
+        spans = merge(text, find_spans(text) + self._unreadable(text))
+        contents = iter([text[start:end] for start, end in spans])
+        edges = [0, *(edge for span in spans for edge in span), len(text)]
+        marked = _MARK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        for sentence in split_sentences(marked) if self._split else [marked]:
+            for part in self._fit(sentence):
+                yield from self._dress(part, [next(contents) for _ in range(part.count(_MARK))])
+
+    def _unreadable(self, text: str) -> list[Span]:
+        """Words that the model could only garble: those with unknown characters or no end."""
+        spans = [match.span() for match in _ENDLESS_WORD.finditer(text)] if len(text) > 79 else []
+        if not self._known.issuperset(text):
+            for match in _SPACED_WORD.finditer(text):
+                if not any(map(self._known.issuperset, (match[0], match[0].lower()))):
+                    spans.append(match.span())
+        return spans
+
+    def _fit(self, text: str) -> Iterator[str]:
+        """Halve a text, at a clause if one is near, until its parts are short enough."""
+        marks = text.count(_MARK)
+        if len(text) < 2 or marks <= len(SLOTS) and self._is_short(text):
+            yield text
+            return
+        low, middle, high = len(text) // 4, len(text) // 2, len(text) * 3 // 4
+        cut = middle
+        for gap in (r"(?<=[.!?…]) ", r"(?<=[,;:]) |(?<=[，、；])", " "):
+            if places := [m.start() for m in re.compile(gap).finditer(text, max(1, low), high)]:
+                cut = min(places, key=lambda place: abs(place - middle))
+                break
+        yield from self._fit(text[:cut])
+        yield from self._fit(text[cut:])
+
+    def _is_short(self, text: str) -> bool:
+        # No piece is longer than 16 characters, which spares counting those of a huge line.
+        return len(text) <= 16 * self._longest and self._count_pieces(text) <= self._longest
+
+    def _dress(self, text: str, contents: list[str]) -> Iterator[Segment | str]:
+        """A segment, between the space, markup and emoji at its edges, which need no model."""
+        if not _LETTER.search(text):
+            fillings = iter(contents)
+            yield re.sub(_MARK, lambda _: next(fillings), text)
+            return
+        core = text.strip()
+        before, after = text[: len(text) - len(text.lstrip())], text[len(text.rstrip()) :]
+        if core[0] == _MARK and _DECORATION.fullmatch(contents[0]):
+            yield before + contents[0]
+            yield from self._dress(core[1:] + after, contents[1:])
+        elif core[-1] == _MARK and _DECORATION.fullmatch(contents[-1]):
+            yield from self._dress(before + core[:-1], contents[:-1])
+            yield contents[-1] + after
+        else:
+            slots = iter(SLOTS)
+            core = re.sub(_MARK, lambda _: next(slots), core).translate(self._plain)
+            masked = Masked(re.sub("  +", " ", core), dict(zip(SLOTS, contents, strict=False)))
+            yield from (before, Segment.of(masked), after)

@@ -1,0 +1,22 @@
+"""Formality tags: a leading `<F> ` or `<I> `."""
+
+FORMAL, INFORMAL, UNTAGGED = "<F>", "<I>", ""
+BY_NAME = {"formal": FORMAL, "informal": INFORMAL}
+
+_STARTS = ("<F> ", "<I> ", FORMAL, INFORMAL)
+
+
+def split_tag(text: str) -> tuple[str, str]:
+    """The tag and the rest. A tag with nothing after it counts, as editors trim the space."""
+    return (text[:3], text[4:]) if text[:4] in _STARTS else (UNTAGGED, text)
+
+
+def with_tag(tag: str, record: str) -> str:
+    """The record under `tag` in place of any tag that it had. A blank record stays blank."""
+    source, tab, rest = record.partition("\t")
+    text = split_tag(source)[1] + tab + rest
+    return f"{tag} {text}" if tag and text.strip() else text
+
+
+def describe(tags: set[str]) -> str:
+    return " and ".join(tag or "untagged" for tag in sorted(tags, key=lambda t: (not t, t)))
