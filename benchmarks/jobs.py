@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 from system import System
-from workload import BATCH_SIZE, Pair, count_pieces, split_lines, target_tokens
+from workload import BATCH_SIZE, Pair, target_tokens
 
 
 def time_training(system: System, setting: str, pairs: Sequence[Pair]) -> dict[str, float]:
@@ -13,8 +13,8 @@ def time_training(system: System, setting: str, pairs: Sequence[Pair]) -> dict[s
     expected = target_tokens(pairs)
     updates = len(pairs) // BATCH_SIZE
     last = system.train(pairs, 2, setting)
-    # Eole logs a rounded mean, which is off by up to half a token an update.
-    if not math.isclose(last.tokens, expected, abs_tol=updates / 2):
+    # Eole logs a rounded mean, and fsmt-train swaps a few names and numbers for placeholders.
+    if not math.isclose(last.tokens, expected, rel_tol=0.01):
         raise click.ClickException(f"{last.tokens} target tokens in a pass, not {expected}")
     return {"tokens/s": last.tokens / last.seconds, "tokens/update": last.tokens / updates}
 
@@ -25,10 +25,9 @@ def time_decoding(
     """Time a run on all the sources, less a run on one, which stands for the start-up."""
     start_up = system.decode(sources[:1], length, setting)
     whole = system.decode(sources, length, setting)
-    lengths = [count_pieces(line) for line in split_lines(whole.stdout)]
-    if lengths != [length] * len(sources):
+    if whole.lengths != [length] * len(sources):
         raise click.ClickException(
-            f"{len(lengths)} lines of {min(lengths)} to {max(lengths)} pieces, "
+            f"{len(whole.lengths)} lines of {sorted(set(whole.lengths))} pieces, "
             f"not {len(sources)} lines of {length}"
         )
     seconds = whole.seconds - start_up.seconds

@@ -52,12 +52,10 @@ def _train(systems: Sequence[System], corpus: Corpus, batches: int) -> tuple[str
 
 
 def _decode(systems: Sequence[System], corpus: Corpus, sentences: int) -> tuple[str, list[Result]]:
-    # Sorted for all, because Joey NMT batches its input in the order given.
-    sources = sorted((pair.source for pair in corpus.test[:sentences]), key=workload.count_pieces)
+    sources = workload.sample_sources(corpus.test, sentences)
     length = workload.mean_target_length(corpus.test)
-    batch = workload.sample_batches(corpus.train, 1)
     for system in systems:
-        system.build(batch)
+        system.build(corpus.train)
     title = f"Decoding: {len(sources)} sentences, beam {BEAM_SIZE}, {length} pieces each"
     return title, [
         _measure(system, setting, time_decoding, sources, length)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from programs import Finished
-from workload import Pair
+from workload import Pair, count_pieces, split_lines
 
 BEAM_SIZE = 5
 
@@ -16,6 +15,19 @@ class Pass:
 
     tokens: float
     seconds: float
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """The number of pieces in each translation, and the wall time of the whole command."""
+
+    lengths: list[int]
+    seconds: float
+
+    @classmethod
+    def from_pieces(cls, output: str, seconds: float) -> "Decoded":
+        """Count the pieces in each line of a system's output."""
+        return cls([count_pieces(line) for line in split_lines(output)], seconds)
 
 
 class System(Protocol):
@@ -32,7 +44,7 @@ class System(Protocol):
         """Train a new model and report the last pass."""
 
     def build(self, pairs: Sequence[Pair]) -> None:
-        """Save a barely trained model to decode with."""
+        """Save a model to decode with, after one update on the whole corpus."""
 
-    def decode(self, sources: Sequence[str], length: int, setting: str) -> Finished:
+    def decode(self, sources: Sequence[str], length: int, setting: str) -> Decoded:
         """Write `length` pieces for each source with the model from `build`."""

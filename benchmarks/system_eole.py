@@ -4,13 +4,12 @@ import json
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import processor
 import programs
-from programs import Finished, run
-from system import BEAM_SIZE, Pass
+from programs import run
+from system import BEAM_SIZE, Decoded, Pass
 from workload import BATCH_SIZE, Pair, list_pieces, write_lines
 
 # Eole imports aiohttp without declaring it.
@@ -101,9 +100,9 @@ class Eole:
 
     def build(self, pairs: Sequence[Pair]) -> None:
         """Save a barely trained model to decode with."""
-        self.train(pairs, 1, "")
+        self.train(pairs[:BATCH_SIZE], 1, "")
 
-    def decode(self, sources: Sequence[str], length: int, setting: str) -> Finished:
+    def decode(self, sources: Sequence[str], length: int, setting: str) -> Decoded:
         """Write `length` pieces for each source with the model from `build`."""
         output = self.folder / "test.en"
         config = {
@@ -118,4 +117,4 @@ class Eole:
         }
         path = write_lines(self.folder / "predict.yaml", [json.dumps(config, default=str)])
         finished = run(self.bin / "eole", "predict", "-config", path)
-        return replace(finished, stdout=output.read_text("utf-8"))
+        return Decoded.from_pieces(output.read_text("utf-8"), finished.seconds)

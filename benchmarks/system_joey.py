@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import programs
-from programs import Finished, run
-from system import BEAM_SIZE, Pass
+from programs import run
+from system import BEAM_SIZE, Decoded, Pass
 from workload import BATCH_SIZE, Pair, list_pieces, write_lines
 
 # Joey NMT imports importlib_metadata without declaring it.
@@ -42,9 +42,9 @@ class Joey:
         """Save an untrained model to decode with."""
         # Joey NMT 2.3 never passes min_output_length on to its search, and one real update
         # teaches a model to stop at once. Random weights almost never choose EOS.
-        self._train(pairs, {"epochs": 1, "learning_rate": 0.0})
+        self._train(pairs[:BATCH_SIZE], {"epochs": 1, "learning_rate": 0.0})
 
-    def decode(self, sources: Sequence[str], length: int, setting: str) -> Finished:
+    def decode(self, sources: Sequence[str], length: int, setting: str) -> Decoded:
         """Write `length` pieces for each source with the model from `build`."""
         testing = {
             "beam_size": BEAM_SIZE,
@@ -54,7 +54,8 @@ class Joey:
         }
         config = self._configure(training={}, testing=testing)
         text = "".join(f"{source}\n" for source in sources)
-        return run(self.bin / "python", "-m", "joeynmt", "translate", config, stdin=text)
+        finished = run(self.bin / "python", "-m", "joeynmt", "translate", config, stdin=text)
+        return Decoded.from_pieces(finished.stdout, finished.seconds)
 
     def _train(self, pairs: Sequence[Pair], training: dict[str, float]) -> None:
         write_lines(self.folder / "train.fr", (pair.source for pair in pairs))

@@ -108,6 +108,13 @@ def sample_batches(pairs: Sequence[Pair], count: int) -> list[Pair]:
     return [pair for start in starts for pair in distinct[start : start + BATCH_SIZE]]
 
 
+def sample_sources(pairs: Sequence[Pair], count: int) -> list[str]:
+    """Take sources to translate, sorted by length because Joey NMT batches them as they come."""
+    # fsmt-decode would search a repeated line once, and copy a line without letters.
+    distinct = dict.fromkeys(pair.source for pair in pairs if any(map(str.isalpha, pair.source)))
+    return sorted(list(distinct)[:count], key=count_pieces)
+
+
 def target_tokens(pairs: Sequence[Pair]) -> int:
     """Count the tokens that the loss covers: the pieces and an end-of-sentence each."""
     return sum(count_pieces(pair.target) + 1 for pair in pairs)
