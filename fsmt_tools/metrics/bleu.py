@@ -28,7 +28,7 @@ class Score:
 
 
 def aligned(files: Sequence[tuple[str, Iterable[str]]]) -> Iterator[Row]:
-    """The named files' lines side by side. sacrebleu itself would drop a longer file's last ones."""
+    """The named files' lines side by side. sacrebleu would drop the excess of a longer one."""
     count = 0
     rows = zip_longest(*(lines for _, lines in files))
     for row in rows:
@@ -79,7 +79,7 @@ def paired_bootstrap(
     """
     from sacrebleu.significance import PairedTest
 
-    columns = list(zip(*rows, strict=True))
+    columns: list[Sequence[str]] = list(zip(*rows, strict=True))
     outputs = [(str(number), lines) for number, lines in enumerate(columns[:systems])]
     named: Mapping[str, Metric] = {str(number): m for number, m in enumerate(metrics)}
     signatures, results = PairedTest(outputs, named, columns[systems:], "bs", samples)()

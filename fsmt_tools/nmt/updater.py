@@ -28,6 +28,7 @@ class Updater:
         """`frequencies` [vocabulary] are the smoothed counts of target pieces."""
         self.network, self._settings, self._precision = network, settings, precision
         self.device = device = network.output_bias.device
+        cuda = device.type == "cuda"
         # A batch's pairs are all short or all long. Dividing by its own tokens would give
         # those of short sentences more weight, and teach the model to stop early.
         self._scale = 1 / tokens_a_batch
@@ -44,14 +45,15 @@ class Updater:
         for parameter, weight, gradient in views:
             parameter.data, parameter.grad = weight.view_as(parameter), gradient.view_as(parameter)
 
-        self.rate = torch.tensor(settings.learning_rate, device=device)
+        # A recorded CUDA graph can see a new rate only in a tensor on its device.
+        self.rate = torch.tensor(settings.learning_rate, device=device if cuda else "cpu")
         self.summed_loss = torch.zeros((), device=device)
         self.moments: dict[str, Tensor] = {}
         if settings.optimizer == "adam":
             self.moments = {name: torch.zeros_like(self.weights) for name in ("mean", "square")}
             self.moments["steps"] = torch.zeros((), device=device)
         self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, list[Tensor]] | None] = {}
-        self._pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
+        self._pool = torch.cuda.graph_pool_handle() if cuda else None
 
     def update(self, source: Tensor, target: Tensor) -> None:
         """Learn from a batch, and add its loss to `summed_loss` without waiting for the device."""
@@ -101,7 +103,7 @@ class Updater:
             [self.moments["square"]],
             [],
             [self.moments["steps"]],
-            lr=self.rate,
+            lr=self.rate if self.rate.is_cuda else float(self.rate),  # type: ignore[arg-type]
             beta1=0.9,
             beta2=0.999,
             weight_decay=0.0,

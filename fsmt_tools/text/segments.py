@@ -19,9 +19,9 @@ _SPACED_WORD = re.compile(rf"{_SPACED_LETTER}+|\S")
 _ENDLESS_WORD = re.compile(rf"{_SPACED_LETTER}{{80,}}")
 _LETTER = re.compile(r"[^\W\d_]")
 _MARK = SLOTS[0]  # holds the place of every protected span until a segment numbers its own
-# Tabs, and markup or escapes that break a line, separate texts as surely as a full stop does.
-_HARD_BREAK = re.compile(r"(\s*[\t\v\f\r\x85\u2028\u2029]\s*)")
-_DECORATION = re.compile(r"(?:\s|</?[a-zA-Z][^<>]*>|\\[nrt]|[^\x00-\u218f\w])+")
+# Tabs and line separators part texts as surely as a full stop does.
+_HARD_BREAK = re.compile(r"((?<!\s)\s*?[\t\v\f\r\x85\u2028\u2029]\s*)")
+_DECORATION = re.compile(r"(?:\s|</?[a-zA-Z][^<>]*>|\\[nrt]|[^\x00-\u218f\w])++")
 _RUN_OF_MARKS = re.compile(r"[!?]{2,64}\Z")
 
 
@@ -53,7 +53,7 @@ class Segmenter:
         self, alphabet: str, count_pieces: Callable[[str], int], longest: int, split: bool
     ) -> None:
         """For a model that knows these characters and sources of up to `longest` pieces."""
-        self._known = frozenset(alphabet + " \t")
+        self._known = frozenset(alphabet + " .!?")
         plain = {old: new for old, new in _PLAIN.items() if self._known.issuperset(new)}
         self._plain = {ord(old): new for old, new in plain.items() if old not in self._known}
         self._known |= plain.keys()
@@ -100,6 +100,7 @@ class Segmenter:
         yield from self._fit(text[cut:])
 
     def _is_short(self, text: str) -> bool:
+        text = text.lower() if text.isupper() else text  # as the model will get it
         # No piece is longer than 16 characters, which spares counting those of a huge line.
         return len(text) <= 16 * self._longest and self._count_pieces(text) <= self._longest
 

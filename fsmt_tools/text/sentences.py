@@ -2,9 +2,18 @@
 
 import re
 
-_BREAK = re.compile(r"""[.!?…](?:\ ?[»”]|["'’)\]])*(\s+)|[。！？]+[」』”]*+(\s*)""")
+from fsmt_tools.text.subwords import SLOTS
+
+# A slot after the mark stands for something like `</b>` or a literal `\n`.
+_BREAK = re.compile(
+    rf"""[.!?…](?:\ ?[»”]|["'’)\]{SLOTS}])*(\s+|(?<=[{SLOTS}])(?=\w))|[。！？]+[」』”]*+(\s*)"""
+)
 _NEXT = re.compile(r"""(?:[-–—«“"'(\[¿¡]\s*)*(.)""")
 _LAST_WORD = re.compile(r"[\w.]*\Z")
+# "1. Open the file", "am 3. Mai"
+_ORDINAL = re.compile(
+    r"(?:^|\b(?:(?<!I )[Aa]m|[Ii]m|[Vv]om|[Zz]u[mr]|[Dd](?:e[mnrs]|ie|as)) )\d\d?\Z"
+)
 _ABBREVIATIONS = frozenset(
     "mr mrs ms dr drs prof st ste sr sra srta jr mm mme mmes mlle mlles mgr hr fr gen col lt sgt "
     "capt rev gov sen vs cf ca bzw ggf vgl nr av bd mt approx".split()
@@ -36,8 +45,8 @@ def _ends_sentence(text: str, match: re.Match[str]) -> bool:
     word = _LAST_WORD.findall(text[max(0, at - 30) : at])[0]
     if mark[0] == "…" or word.endswith("."):
         return initial.isupper()
-    if word.isdigit():  # "am 3. Mai", "1. Open the file"
-        return len(word) > 2 and initial.isupper()
+    if word.isdigit():
+        return initial.isupper() and not _ORDINAL.search(text, max(0, at - 8), at)
     if word.lower() in _ABBREVIATIONS or re.fullmatch(r"(\w\.)+\w|[A-Z]", word):
         return False
     if initial.isdigit():

@@ -31,7 +31,8 @@ class Subwords:
 
     def __init__(self, model: bytes) -> None:
         self.model = model
-        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self._processor = sentencepiece.SentencePieceProcessor()
+        self._processor.load_from_serialized_proto(model)
         self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
         self.ids = {piece: number for number, piece in enumerate(self.pieces)}
         self._space_mark = [self.ids[f"<0x{byte:02X}>"] for byte in "▁".encode()]
