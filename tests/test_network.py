@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from networks import VOCABULARY, every_choice, forced, network, sentences, shifted, updater
 
 from fsmt_tools.nmt import linear, loss
-from fsmt_tools.nmt.lstm import LstmNetwork, LstmStepper, _Pass
+from fsmt_tools.nmt.lstm import LstmNetwork, LstmStepper, _dropout, _Pass
 from fsmt_tools.nmt.settings import LstmSettings, SearchSettings, Stopping, TrainingSettings
 from fsmt_tools.nmt.stepper import Ensemble
 from fsmt_tools.text.subwords import PAD
@@ -55,6 +55,26 @@ def test_the_encoder_is_torchs_bidirectional_lstm():
     for row, found in zip(source, values, strict=True):
         expected, _ = oracle(made.embeddings[0][row[row != PAD]] * 16**0.5)
         torch.testing.assert_close(found[: len(expected)], expected)
+
+
+@pytest.mark.parametrize("layer_norm", [True, False])
+@torch.no_grad()
+def test_attention_is_the_textbook_mlp(layer_norm):
+    made, query = network(layer_norm=layer_norm), torch.randn(1, 3, 24)
+    norm = made.norms["attention"] if layer_norm else torch.nn.Identity()
+    for parameter in norm.parameters():
+        parameter.normal_()
+    run = _Pass(made, plain, "fp32", 0)
+    memory = run.encode(sentences(5))[0]
+    sums = made.linears["key"](memory.values)[:, None] + made.linears["query"](query)[:, :, None]
+    expected = (norm(sums).tanh() @ made.energy).softmax(-1) @ memory.values
+    torch.testing.assert_close(run._attend(memory, query), expected)
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    kept = _dropout(torch.ones(100_001, 4), 0.2)
+    assert kept.unique().tolist() == [0, 1.25] and (kept.mean(0) - 1).abs().max() < 0.01
 
 
 @pytest.mark.parametrize("settings", VARIANTS)

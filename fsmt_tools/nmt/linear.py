@@ -68,14 +68,31 @@ def trainable(weight: Tensor, bias: Tensor | None, precision: str) -> Linear:
 
 class _Uses:
     def __init__(self, weight: Tensor, bias: Tensor | None, precision: str) -> None:
-        self.weight, self.precision = weight, precision
-        self.forward = frozen(weight, bias, precision)
+        self.weight, self._bias, self._precision = weight, bias, precision
         self.inputs: list[Tensor] = []  # each [rows, inputs]
         self.gradients: list[Tensor] = []  # each [rows, outputs]
 
+    def forward(self, x: Tensor) -> Tensor:
+        if self._worth_packing(x):
+            return self._packed(x)
+        return frozen(self.weight, self._bias, self._precision, pack=False)(x)
+
+    def backward(self, gradient: Tensor) -> Tensor:
+        if self._worth_packing(gradient):
+            return self._packed_transpose(gradient)
+        return gradient @ self.weight
+
+    def _worth_packing(self, x: Tensor) -> bool:
+        """One time step of many is; a whole sequence at once is not."""
+        return x.numel() == len(x) * x.shape[-1]
+
     @cached_property
-    def backward(self) -> Linear:
-        return frozen(self.weight.t(), None, self.precision)
+    def _packed(self) -> Linear:
+        return frozen(self.weight, self._bias, self._precision)
+
+    @cached_property
+    def _packed_transpose(self) -> Linear:
+        return frozen(self.weight.t(), None, self._precision)
 
 
 class _Use(torch.autograd.Function):

@@ -95,9 +95,18 @@ def _cell(inputs: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, Tens
         flat = (part.flatten(0, -2).float() for part in (inputs, recurrent, cell))
         hidden, new_cell, _ = torch.ops.aten._thnn_fused_lstm_cell(*flat)
         return hidden.view_as(cell), new_cell.view_as(cell)
-    admit, keep, candidate, emit = (inputs.float() + recurrent).chunk(4, -1)
+    admit, keep, candidate, emit = (inputs + recurrent).float().chunk(4, -1)
     cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
     return emit.sigmoid() * cell.tanh(), cell
+
+
+def _dropout(x: Tensor, rate: float) -> Tensor:
+    if not rate or x.device.type != "cpu":
+        return F.dropout(x, rate, training=rate > 0)
+    # torch draws a number for each element, on one core. One draw holds enough bits for four.
+    draws = torch.empty(x.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    kept = draws.view(torch.int16)[: x.numel()].view(x.shape) >= int(rate * 2**16) - 2**15
+    return x * kept.to(x.dtype).div_(1 - rate)
 
 
 class _Pass:
@@ -112,18 +121,22 @@ class _Pass:
     ) -> None:
         self._network, self._settings = network, network.settings
         self._dtype = float_type(precision)
-        self._drop: Callable[[Tensor], Tensor] = partial(F.dropout, p=dropout, training=dropout > 0)
+        self._drop: Callable[[Tensor], Tensor] = partial(_dropout, rate=dropout)
         self._layers = {
             name: prepare(layer.weight, layer.bias)
             for name, layer in network.linears.items()
             if isinstance(layer, nn.Linear)
         }
+        # Attention uses tanh(x) = 2 sigmoid(2x) - 1, as the sigmoid is several times faster on
+        # some processors. The factors go into its weights, and the softmax cancels the constant.
         self._norms = {
-            name: [parameter.to(self._dtype) for parameter in norm.parameters()]
+            name: [
+                (p * (2 if name == "attention" else 1)).to(self._dtype) for p in norm.parameters()
+            ]
             for name, norm in network.norms.items()
         }
         if self._settings.attention == "mlp":
-            self._energy = network.energy.to(self._dtype)
+            self._energy = (2 * network.energy).to(self._dtype)
 
     def encode(self, source: Tensor) -> tuple[_Memory, list[Tensor]]:
         real = source != PAD  # [sentences, source]
@@ -145,7 +158,7 @@ class _Pass:
         keys = self._layers["key"](x) if self._settings.attention == "mlp" else x.to(self._dtype)
         padding = torch.where(real, 0.0, -math.inf)[:, None]
         mean = (x * real[:, :, None]).sum(1, keepdim=True) / lengths[:, :, None]
-        initial = self._squash("bridge", self._layers["bridge"](mean)).float()
+        initial = self._normalise("bridge", self._layers["bridge"](mean)).float().tanh()
         output = initial.new_zeros(len(source), 1, self._settings.embedding_size)
         state = [output, *initial.chunk(2 * self._settings.layers, -1)]
         return _Memory(keys[:, None], x.to(self._dtype), padding), state
@@ -163,13 +176,15 @@ class _Pass:
             new += _cell(gates, recurrent, state[2 + 2 * layer])
         query = new[-2].to(self._dtype)  # [sentences, beam, hidden]
         both = torch.cat([query, self._attend(memory, query)], -1)
-        return [self._drop(self._squash("combine", self._layers["combine"](both))).float(), *new]
+        output = self._normalise("combine", self._layers["combine"](both)).float().tanh()
+        return [self._drop(output), *new]
 
     def _attend(self, memory: _Memory, query: Tensor) -> Tensor:
         # A sentence's hypotheses share its keys and values, which are never copied for the beam.
         if self._settings.attention == "mlp":
             sums = memory.keys + self._layers["query"](query)[:, :, None]
-            energies = self._squash("attention", sums) @ self._energy
+            doubled = self._normalise("attention", sums) if self._norms else 2 * sums
+            energies = doubled.sigmoid_() @ self._energy
         else:
             energies = query @ memory.keys[:, 0].mT * query.shape[-1] ** -0.5
         weights = (energies + memory.padding).softmax(-1)  # [sentences, beam, source]
@@ -191,11 +206,11 @@ class _Pass:
         table = self._network.embeddings[side % len(self._network.embeddings)]
         return self._drop(rows_of(table, pieces) * table.shape[1] ** 0.5)
 
-    def _squash(self, name: str, x: Tensor) -> Tensor:
+    def _normalise(self, name: str, x: Tensor) -> Tensor:
         if name not in self._norms:
-            return x.tanh()
+            return x
         weight, bias = self._norms[name]
-        return F.layer_norm(x, x.shape[-1:], weight, bias).tanh_()
+        return F.layer_norm(x, x.shape[-1:], weight, bias)
 
 
 def rows_of(table: Tensor, pieces: Tensor) -> Tensor:
@@ -216,6 +231,10 @@ class LstmStepper:
         self._prepare = partial(linear.frozen, precision=precision)
         self._pass = _Pass(network, self._prepare, precision, dropout=0)
         self._whole_output: linear.Linear | None = None
+        # Each piece's share of the gates, filled in as pieces turn up. Unused rows take no memory.
+        pieces = len(network.output_bias)
+        self._gates = torch.empty(pieces, 4 * network.settings.hidden_size)
+        self._known = torch.zeros(pieces, dtype=torch.bool)
 
     def start(self, source: Tensor, choices: Choices) -> _Search:
         weight, bias = self._network.output_weight, self._network.output_bias
@@ -227,9 +246,16 @@ class LstmStepper:
         return _Search(memory, choices.penalty, output, decoder)
 
     def step(self, state: _Search, previous: Tensor) -> tuple[Tensor, _Search]:
-        decoder = self._pass.advance(state.memory, state.decoder, self._pass.read(previous))
+        decoder = self._pass.advance(state.memory, state.decoder, self._read(previous))
         logits = state.output(decoder[0]).float().add_(state.penalty)
         return logits.log_softmax(-1), state._replace(decoder=decoder)
+
+    def _read(self, previous: Tensor) -> Tensor:
+        if previous.device.type != "cpu":  # where finding the new pieces would stall the device
+            return self._pass.read(previous)
+        if len(new := previous[~self._known[previous]].unique()):
+            self._gates[new], self._known[new] = self._pass.read(new).float(), True
+        return F.embedding(previous, self._gates)
 
     def select(self, state: _Search, parents: Tensor, sentences: Tensor | None) -> _Search:
         memory, penalty, output, decoder = state

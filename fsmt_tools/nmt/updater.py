@@ -103,7 +103,7 @@ class Updater:
             [self.moments["square"]],
             [],
             [self.moments["steps"]],
-            lr=self.rate if self.rate.is_cuda else float(self.rate),  # type: ignore[arg-type]
+            lr=self.rate if self.rate.is_cuda else float(self.rate),
             beta1=0.9,
             beta2=0.999,
             weight_decay=0.0,
