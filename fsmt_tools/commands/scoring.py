@@ -1,0 +1,33 @@
+"""The options of commands that score formality."""
+
+import re
+
+import click
+
+from fsmt_tools.commands.base import F
+
+
+def _language_code(
+    _context: click.Context, _parameter: click.Parameter, name: str | None
+) -> str | None:
+    if name is None:
+        return None
+    # Localisers write de-DE and pt_BR.
+    if code := re.fullmatch(r"([a-z]{2,3})([-_].+)?", name.lower()):
+        return code[1]
+    raise click.BadParameter("give a language code, such as en or de")
+
+
+language_option = click.option(
+    "-l", "--language", metavar="LANG", callback=_language_code, help="Of the text.  [default: en]"
+)
+
+
+def scorer_options(function: F) -> F:
+    """`language` and `scorer`, the arguments of `load_scorer`."""
+    scorer = click.option(
+        "--scorer",
+        metavar="NAME[:PATH]",
+        help="Such as lexicon:FILE, ced:DIR or ratings:DIR.  [default: the language's built-in]",
+    )
+    return language_option(scorer(function))
