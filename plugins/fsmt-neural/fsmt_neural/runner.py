@@ -15,6 +15,7 @@ from fsmt_tools.nmt.hardware import choose_device, training_precision
 
 _TEXTS_AT_ONCE = 8192  # a tokenizer's results take far more memory than its texts
 _TOKENS_AT_ONCE = {"cpu": 1024, "cuda": 16384}
+_PADDING = {"cpu": 64, "cuda": 16384}  # tokens that cost about as much as one more batch
 
 # The network's output and the attention mask [windows, tokens] -> [windows, values]
 Readout = Callable[[Any, torch.Tensor], torch.Tensor]
@@ -70,12 +71,18 @@ class Runner:
 
     def batches(self, windows: Sequence[Window]) -> Iterator[list[Window]]:
         """Windows of like length together, the longest first."""
-        ordered = sorted(windows, key=lambda window: -len(window.ids))
-        budget, start = _TOKENS_AT_ONCE[self.device.type], 0
-        while start < len(ordered):
-            count = max(1, budget // len(ordered[start].ids))
-            yield ordered[start : start + count]
-            start += count
+        most, most_padding = _TOKENS_AT_ONCE[self.device.type], _PADDING[self.device.type]
+        batch: list[Window] = []
+        padding = 0
+        for window in sorted(windows, key=lambda window: -len(window.ids)):
+            width = len(batch[0].ids) if batch else 0
+            padding += max(0, width - len(window.ids))
+            if width * (len(batch) + 1) > most or padding > most_padding:
+                yield batch
+                batch, padding = [], 0
+            batch.append(window)
+        if batch:
+            yield batch
 
     def forward(self, batch: Sequence[Window], readout: Readout) -> torch.Tensor:
         lengths = np.array([len(window.ids) for window in batch])
