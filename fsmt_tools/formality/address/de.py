@@ -130,11 +130,12 @@ def _request(line: list[Token], at: int) -> float:
         return 0
     if rest[0] in PAUSES and rest[0] != "," or "ich" in rest[:2]:
         return 0
+    if rest[-1] == "…" or rest[-1] == "." and line[at + len(rest) + 1].word == ".":
+        return 0  # a report of progress trails off
     if line[at].word.removesuffix("e") in _LISTS["what readers do"]:
         return -LIKELY
-    # "Öffne das Menü, um es zu ändern." A report of progress trails off instead.
-    if "um" in rest and rest[-1] in (".", "!") and line[at + len(rest) + 1].word != ".":
-        return -LIKELY
+    if "um" in rest and rest[-1] in (".", "!"):
+        return -LIKELY  # "Öffne das Menü, um es zu ändern."
     pair = f"{line[at].word.removesuffix('e')}_{rest[0]}"
     return -LIKELY if pair in _LISTS["set phrases"] else 0
 
