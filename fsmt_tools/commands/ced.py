@@ -15,6 +15,7 @@ from fsmt_tools.commands.base import (
     output_option,
     run_filter,
 )
+from fsmt_tools.commands.scoring import language_option
 from fsmt_tools.streams import Batch, read_batches, writing
 from fsmt_tools.text.records import choose_field, refuse_other_formats
 
@@ -45,14 +46,19 @@ def _read(files: tuple[str, ...], encoding: str, tokenized: bool) -> Iterator[Ba
 
 
 def _learn(
-    formal: tuple[str, ...], informal: tuple[str, ...], order: int, tokenized: bool, encoding: str
+    formal: tuple[str, ...],
+    informal: tuple[str, ...],
+    order: int,
+    tokenized: bool,
+    encoding: str,
+    language: str | None = None,
 ) -> "CedModel":
     from fsmt_tools.formality.ced import CedModel
 
     if not formal or not informal:
         raise click.UsageError("give both --formal and --informal")
     texts = _read(formal, encoding, tokenized), _read(informal, encoding, tokenized)
-    return CedModel.learn(*texts, order, "given" if tokenized else "folded")
+    return CedModel.learn(*texts, order, "given" if tokenized else "folded", language)
 
 
 @command
@@ -115,6 +121,7 @@ def ced(
 
 @ced.verb
 @_learning_options
+@language_option
 @click.option("-o", "--output", required=True, type=_PATH, help="The model folder to write.")
 @encoding_option
 def learn(
@@ -122,11 +129,14 @@ def learn(
     informal: tuple[str, ...],
     order: int,
     tokenized: bool,
+    language: str | None,
     output: Path,
     encoding: str,
 ) -> None:
-    """Estimate both models and store them for -m."""
-    _learn(formal, informal, order, tokenized, encoding).save(output)
+    """Estimate both models and store them for -m and for the scorer ced:DIR."""
+    from fsmt_tools.formality.scorer import DEFAULT_LANGUAGE
+
+    _learn(formal, informal, order, tokenized, encoding, language or DEFAULT_LANGUAGE).save(output)
 
 
 @ced.verb

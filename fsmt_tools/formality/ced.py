@@ -18,12 +18,25 @@ from fsmt_tools.streams import Batch, replacing
 STYLES = ("formal", "informal")
 _KIND, _FORMAT = "ced", 1
 _VOCABULARY = "vocabulary.json"
+_SAMPLE_WORDS = 100_000  # of each style, for finding its typical score
+_HELD_OUT = 10  # one sampled line in so many
+
+Evidence = tuple[NDArray[np.floating], NDArray[np.bool_], NDArray[np.intp]]
 
 
 def average(
     ratios: NDArray[np.floating], known: NDArray[np.bool_], ends: NDArray[np.intp]
 ) -> NDArray[np.float64]:
-    """Each line's CED, from log10(P_formal / P_informal) of the words of all lines.
+    """Each line's CED, from log10(P_formal / P_informal) of the words of all lines."""
+    lengths = np.diff(ends, prepend=-1)
+    sums = np.add.reduceat(_counted(ratios, known, ends), ends - lengths + 1, dtype=np.float64)
+    return 0 - sums * math.log2(10) / lengths
+
+
+def _counted(
+    ratios: NDArray[np.floating], known: NDArray[np.bool_], ends: NDArray[np.intp]
+) -> NDArray[np.floating]:
+    """The ratios, with 0 for those that say nothing about style.
 
     `known` is [words, 2], and `ends` holds the place of each line's `</s>`.
 
@@ -34,21 +47,58 @@ def average(
     evidence = np.where(np.where(ratios > 0, known[:, 0], known[:, 1]), ratios, 0)
     lengths = np.diff(ends, prepend=-1)
     evidence[ends[(lengths == 1) | ~known[ends - 1].any(axis=1)]] = 0
-    sums = np.add.reduceat(evidence, ends - lengths + 1, dtype=np.float64)
-    return 0 - sums * math.log2(10) / lengths
+    return evidence
+
+
+def _evidence(tables: list[ngrams.Table], stream: NDArray[np.int32]) -> Evidence:
+    predicted = stream != START
+    ratios, words = ngrams.log_ratios(tables, stream)[predicted], stream[predicted]
+    known = tables[0].seen.take(words, axis=0)
+    known[words == UNKNOWN] = False
+    return ratios, known, np.flatnonzero(words == END)
+
+
+def _typical(formal: NDArray[np.int32], informal: NDArray[np.int32], order: int) -> list[float]:
+    """The median CED of each style's unseen lines.
+
+    Models score the lines that they learnt from far too well, so a small pair is estimated from
+    a sample, and scores the rest of that sample.
+    """
+    learnt, held = [], []
+    for stream in formal, informal:
+        lines = np.cumsum(stream == START, dtype=np.int32) - 1  # of each word
+        chance = np.random.default_rng(0).permutation(int(lines[-1]) + 1).astype(np.int32)
+        size = math.ceil(len(chance) * min(1, _SAMPLE_WORDS / len(stream)))
+        places, border = chance[lines], math.ceil(size / _HELD_OUT)
+        held.append(stream[places < border])
+        # A single line has to serve as both.
+        learnt.append(stream[(places >= min(border, size - 1)) & (places < size)])
+    # Numbered anew, so that the tables are small and words of held lines alone are unknown.
+    words = np.union1d(np.concatenate(learnt), [UNKNOWN])
+    numbers = np.full(max(formal.max(), informal.max()) + 1, UNKNOWN, np.int32)
+    numbers[words] = np.arange(len(words))
+    tables = kneser_ney.estimate(numbers[learnt[0]], numbers[learnt[1]], order)
+    return [float(np.median(average(*_evidence(tables, numbers[part])))) for part in held]
 
 
 class CedModel:
     """A formal and an informal Kneser-Ney model in one set of tables."""
 
-    def __init__(self, tables: list[ngrams.Table], vocabulary: list[str], tokenizer: str) -> None:
+    def __init__(
+        self,
+        tables: list[ngrams.Table],
+        vocabulary: list[str],
+        tokenizer: str,
+        language: str | None = None,
+        typical: list[float] | None = None,
+    ) -> None:
+        """`typical` is the usual CED of each style. Older folders lack it, and the language."""
         self.tables, self.vocabulary, self.tokenizer = tables, vocabulary, tokenizer
+        self.language, self.typical = language, typical
         split = TOKENIZERS[tokenizer]
         # Without the specials, so that a literal `<s>` is just an unknown word.
         numbers = dict(zip(vocabulary[END + 1 :], range(END + 1, len(vocabulary)), strict=True))
         self._number = Numberer(lambda chunk: [numbers.get(w, UNKNOWN) for w in split(chunk)])
-        self._known = np.array(tables[0].seen)
-        self._known[UNKNOWN] = False
 
     @classmethod
     def learn(
@@ -57,7 +107,9 @@ class CedModel:
         informal: Iterable[Batch],
         order: int = 5,
         tokenizer: str = "folded",
+        language: str | None = None,
     ) -> "CedModel":
+        """With a language, the model also learns its levels as a formality scorer."""
         split = TOKENIZERS[tokenizer]
         numbers = {word: number for number, word in enumerate(SPECIALS)}
         number = Numberer(
@@ -73,20 +125,29 @@ class CedModel:
                 raise FsmtError(f"the {style} text has no words", f"check --{style}")
             return np.delete(stream, np.append(blank, blank + 1))
 
-        tables = kneser_ney.estimate(read(formal, "formal"), read(informal, "informal"), order)
-        return cls(tables, list(numbers), tokenizer)
+        streams = read(formal, "formal"), read(informal, "informal")
+        typical = _typical(*streams, order) if language else None
+        tables = kneser_ney.estimate(*streams, order)
+        return cls(tables, list(numbers), tokenizer, language, typical)
 
     def score(self, lines: Sequence[str]) -> NDArray[np.float64]:
-        stream = self._number(lines)
-        predicted = stream != START
-        ratios, words = ngrams.log_ratios(self.tables, stream)[predicted], stream[predicted]
-        return average(ratios, self._known.take(words, axis=0), np.flatnonzero(words == END))
+        return average(*_evidence(self.tables, self._number(lines)))
+
+    def shares(self, line: str) -> NDArray[np.float64]:
+        """What each word, and last the line's end, adds to the line's CED."""
+        counted = _counted(*_evidence(self.tables, self._number([line]))).astype(np.float64)
+        return counted * -math.log2(10) / len(counted)
 
     def arpa(self, style: str) -> Iterator[list[str]]:
         return ngrams.arpa_lines(self.tables, self.vocabulary, STYLES.index(style))
 
     def save(self, folder: Path) -> None:
-        details = {"order": len(self.tables), "tokenizer": self.tokenizer}
+        details = {
+            "order": len(self.tables),
+            "tokenizer": self.tokenizer,
+            "language": self.language,
+            "typical": self.typical,
+        }
         with manifest.publishing(folder, _KIND, _FORMAT, details):
             manifest.write_json(folder / _VOCABULARY, self.vocabulary)
             for order, table in enumerate(self.tables, 1):
@@ -105,7 +166,9 @@ class CedModel:
             vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
             if len(vocabulary) != len(tables[0].values):
                 raise ValueError("the vocabulary does not fit the tables")
-            return cls(tables, vocabulary, details["tokenizer"])
+            if typical := details.get("typical"):
+                typical = np.asarray_chkfinite(typical, float).reshape(len(STYLES)).tolist()
+            return cls(tables, vocabulary, details["tokenizer"], details.get("language"), typical)
 
 
 def _table_files(folder: Path, order: int) -> dict[str, Path]:
