@@ -196,6 +196,7 @@ def test_empty_outputs_count_against_coverage():
         ([*REFERENCES[:3], "a\tb"], "references:4: 2 fields"),
         ([*REFERENCES[:3], "a\t[F]b\tc"], "references:4: [F] and [/F] do not pair up"),
         (["a\tb\tc"] * 4, "no marked phrases"),
+        (["[F]a[/F]\t[F]b[/F]\tsource last"] * 4, "informal references have no marked"),
     ],
 )
 def test_bad_references(references, message):

@@ -62,9 +62,10 @@ def with_references(
         elif not row.blank:
             cause = "a blank line where the outputs have text"
             raise FsmtError(cause, "give files that match line for line", file, line)
-    if not any("[F]" in reference.formal + reference.informal for _, reference in kept):
-        cause = "the references have no marked phrases"
-        raise FsmtError(cause, "put each mark of register inside [F]...[/F]", file)
+    for name in "formal", "informal":
+        if not any("[F]" in getattr(reference, name) for _, reference in kept):
+            cause = f"the {name} references have no marked phrases"
+            raise FsmtError(cause, "give source<TAB>formal<TAB>informal, with [F]marks[/F]", file)
     return kept
 
 

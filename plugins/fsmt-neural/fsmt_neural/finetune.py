@@ -81,7 +81,7 @@ class FineTuner:
 
     def _optimizer(self) -> torch.optim.Optimizer:
         weights = list(self._runner.network.parameters())
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [w for w in weights if w.ndim > 1]},
             {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},  # biases, gains
         ]
