@@ -45,6 +45,9 @@ class Seeds:
         """The row of each seed that is in the vocabulary."""
         rows = {word: row for row, word in enumerate(vocabulary) if word in self.lines}
         if not rows:
-            remedy = f"give --{self.style}-seeds in the corpus's language, or lower --min-count"
+            remedy = (
+                f"give --{self.style}-seeds in the corpus's language, lower --min-count,"
+                " or put the text after the tab"
+            )
             raise FsmtError(f"none of the {self.style} seeds has a vector", remedy, self.file)
         return rows
