@@ -103,7 +103,13 @@ def test_a_link_is_not_run_into_a_word():
     )
 
 
+def test_markup_keeps_touching_its_text():
+    spaced = f"click {SLOTS[0]} here {SLOTS[1]} now"
+    assert through("voir <b>ici</b> vite", lambda _: spaced) == "click <b>here</b> now"
+
+
 def test_what_a_model_is_given():
+    assert sources("en 2020, 12 fois 18,10") == [f"en {SLOTS[0]}, 12 fois {SLOTS[1]}"]
     assert sources("  <b>Salut {x} !</b> Bien.\\nOui 👍 ") == [
         f"Salut {SLOTS[0]} !",
         "Bien.",

@@ -17,6 +17,7 @@ _SPACED_LETTER = (
 )
 _SPACED_WORD = re.compile(rf"{_SPACED_LETTER}+|\S")
 _ENDLESS_WORD = re.compile(rf"{_SPACED_LETTER}{{80,}}")
+_LONG_NUMBER = re.compile(r"(?<!\w)\d(?:[.,:]?\d){2,}+(?!\w)")
 _LETTER = re.compile(r"[^\W\d_]")
 _MARK = SLOTS[0]  # holds the place of every protected span until a segment numbers its own
 # Tabs and line separators part texts as surely as a full stop does.
@@ -76,8 +77,8 @@ class Segmenter:
                 yield from self._dress(part, [next(contents) for _ in range(part.count(_MARK))])
 
     def _unreadable(self, text: str) -> list[Span]:
-        """Words that the model could only garble: those with unknown characters or no end."""
-        spans = [match.span() for match in _ENDLESS_WORD.finditer(text)] if len(text) > 79 else []
+        """What the model would garble: long numbers, endless words, unknown characters."""
+        spans = [m.span() for kind in (_LONG_NUMBER, _ENDLESS_WORD) for m in kind.finditer(text)]
         if not self._known.issuperset(text):
             for match in _SPACED_WORD.finditer(text):
                 if not any(map(self._known.issuperset, (match[0], match[0].lower()))):

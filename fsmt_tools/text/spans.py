@@ -58,7 +58,18 @@ class Masked:
             kept = re.sub(" +", " ", kept).strip()
         for slot in waiting:
             kept = self._insert(slot, kept)
+        for slot, content in self.contents.items():
+            kept = self._close_up(slot, kept) if content[0] + content[-1] == "<>" else kept
         return _SLOT.sub(self._fill, kept)
+
+    def _close_up(self, slot: str, translation: str) -> str:
+        """Models set slots off like words, but markup that touched its text should again."""
+        before, _, after = self.text.partition(slot)
+        if after[:1].isalnum() and not before[-1:].isalnum():
+            return translation.replace(f"{slot} ", slot)
+        if before[-1:].isalnum() and not after[:1].isalnum():
+            return translation.replace(f" {slot}", slot)
+        return translation
 
     def _insert(self, slot: str, translation: str) -> str:
         """Put a dropped slot between the words that are as far along as it was in the source."""
