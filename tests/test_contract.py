@@ -19,11 +19,12 @@ FILTERS = {
     "bpe": "fsmt-bpe -m {toy}/bpe",
     "ced": "fsmt-ced -m {toy}/ced",
     "decode": "fsmt-decode -m {model} --formality formal",
+    "formality-score": "fsmt-formality-score",
     "tag": "fsmt-tag --formality formal --quiet",
 }
-OTHERS = {"bleu", "train"}
+OTHERS = {"bleu", "contrast", "lexicon", "neural", "train"}
 COMMANDS = sorted(registry.discover("fsmt.commands"))
-CLEAN = text("<F> Je vais voir le vélo.", "", "Nous devons payer le frigo demain.")
+CLEAN = text("<F> Je vais voir le vélo, if that is what you want.", "", "And so it is.")
 
 
 @pytest.fixture(params=sorted(set(COMMANDS) - OTHERS))
@@ -107,7 +108,7 @@ def test_help_is_light_and_usage_errors_exit_with_2(name):
     imported = {line.split("|")[-1].strip() for line in done.err.splitlines()}
     assert "click" in imported
     assert not imported & {"numpy", "torch", "sacrebleu", "sentencepiece", "kenlm"}
-    assert "--output" in done.out
+    assert "--output" in done.out or "learn" in done.out
     run(f"fsmt {name} --no-such-option", status=2)
 
 

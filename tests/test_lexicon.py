@@ -1,4 +1,3 @@
-import json
 import math
 import random
 import runpy
@@ -306,10 +305,6 @@ def test_a_ced_folder_knows_its_language():
     assert load_scorer("ced:de").language == "de"
     with pytest.raises(FsmtError, match="is for de, not fr"):
         load_scorer("ced:de", "fr")
-    shutil.copytree("de", "old")
-    older = {"kind": "ced", "format": 1, "order": 5, "tokenizer": "folded"}
-    write("old/model.json", json.dumps(older))
-    assert load_scorer("ced:old", "fr").score(["Sie"]) == load_scorer("ced:de").score(["Sie"])
 
 
 def test_the_recipe_counts_word_pairs():

@@ -1,6 +1,7 @@
 """`fsmt`, its plugins, the scripts and the manual."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -76,3 +77,10 @@ def test_the_demo_controls_formality():
 def test_the_command_reference_is_current():
     generated = run(f"python {ROOT}/docs/make_reference.py").out
     assert generated == (ROOT / "docs/commands.md").read_text(), "run `make docs`"
+
+
+def test_the_readmes_examples(toy):
+    _, scoring, main_job = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    assert [line[0] for line in run(scoring).lines] == ["-", "-"]
+    shutil.copytree(toy, "demo")
+    assert run(main_job.replace("updates 100", "updates 2"), cwd="demo").out.startswith("BLEU|")

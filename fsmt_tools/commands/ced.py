@@ -15,7 +15,7 @@ from fsmt_tools.commands.base import (
     output_option,
     run_filter,
 )
-from fsmt_tools.commands.scoring import language_option
+from fsmt_tools.commands.scoring import field_option, language_option
 from fsmt_tools.streams import Batch, read_batches, writing
 from fsmt_tools.text.records import choose_field, refuse_other_formats
 
@@ -58,7 +58,7 @@ def _learn(
     if not formal or not informal:
         raise click.UsageError("give both --formal and --informal")
     texts = _read(formal, encoding, tokenized), _read(informal, encoding, tokenized)
-    return CedModel.learn(*texts, order, "given" if tokenized else "folded", language)
+    return CedModel.learn(*texts, order, "given" if tokenized else "folded", language or "en")
 
 
 @command
@@ -66,12 +66,7 @@ def _learn(
 @_learning_options
 @click.option("--formal-lm", type=_PATH, help="Your own ARPA or KenLM binary model.")
 @click.option("--informal-lm", type=_PATH, help="The same, of informal text.")
-@click.option(
-    "-f",
-    "--field",
-    type=click.IntRange(0),
-    help="The field to score; 0 is the whole line.  [default: the last non-empty one]",
-)
+@field_option
 @filter_options
 def ced(
     model: Path | None,
@@ -134,9 +129,7 @@ def learn(
     encoding: str,
 ) -> None:
     """Estimate both models and store them for -m and for the scorer ced:DIR."""
-    from fsmt_tools.formality.scorer import DEFAULT_LANGUAGE
-
-    _learn(formal, informal, order, tokenized, encoding, language or DEFAULT_LANGUAGE).save(output)
+    _learn(formal, informal, order, tokenized, encoding, language).save(output)
 
 
 @ced.verb

@@ -63,7 +63,7 @@ def contrast(
     if (references, source, *files).count("-") > 1:
         raise click.UsageError("standard input can be read only once")
 
-    from fsmt_tools.formality.scorer import DEFAULT_LANGUAGE, load_scorer
+    from fsmt_tools.formality.scorer import built_in, load_scorer
     from fsmt_tools.metrics import contrast_report
     from fsmt_tools.metrics.contrast import measure_contrast
     from fsmt_tools.metrics.similarity import load_similarity
@@ -90,7 +90,7 @@ def contrast(
         result = measure_contrast(rows, judge, similarity, top)
         if judge:
             language = judge.language
-            scorer = scorer or ("ratings" if language == DEFAULT_LANGUAGE else "address")
+            scorer = scorer or built_in(language)
         record = contrast_report.as_record(result, scorer, language, matches)
         write([json.dumps(record)] if as_json else contrast_report.as_text(record))
     if result.gap_interval and result.gap_interval[1] < 0:

@@ -31,3 +31,11 @@ def scorer_options(function: F) -> F:
         help="Such as lexicon:FILE, ced:DIR or ratings:DIR.  [default: the language's built-in]",
     )
     return language_option(scorer(function))
+
+
+field_option = click.option(
+    "-f",
+    "--field",
+    type=click.IntRange(0),
+    help="The field to score; 0 is the whole line.  [default: the last non-empty one]",
+)

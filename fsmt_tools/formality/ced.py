@@ -89,10 +89,10 @@ class CedModel:
         tables: list[ngrams.Table],
         vocabulary: list[str],
         tokenizer: str,
-        language: str | None = None,
-        typical: list[float] | None = None,
+        language: str,
+        typical: list[float],
     ) -> None:
-        """`typical` is the usual CED of each style. Older folders lack it, and the language."""
+        """`typical` is the usual CED of each style."""
         self.tables, self.vocabulary, self.tokenizer = tables, vocabulary, tokenizer
         self.language, self.typical = language, typical
         split = TOKENIZERS[tokenizer]
@@ -107,9 +107,8 @@ class CedModel:
         informal: Iterable[Batch],
         order: int = 5,
         tokenizer: str = "folded",
-        language: str | None = None,
+        language: str = "en",
     ) -> "CedModel":
-        """With a language, the model also learns its levels as a formality scorer."""
         split = TOKENIZERS[tokenizer]
         numbers = {word: number for number, word in enumerate(SPECIALS)}
         number = Numberer(
@@ -126,7 +125,7 @@ class CedModel:
             return np.delete(stream, np.append(blank, blank + 1))
 
         streams = read(formal, "formal"), read(informal, "informal")
-        typical = _typical(*streams, order) if language else None
+        typical = _typical(*streams, order)
         tables = kneser_ney.estimate(*streams, order)
         return cls(tables, list(numbers), tokenizer, language, typical)
 
@@ -166,9 +165,8 @@ class CedModel:
             vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
             if len(vocabulary) != len(tables[0].values):
                 raise ValueError("the vocabulary does not fit the tables")
-            if typical := details.get("typical"):
-                typical = np.asarray_chkfinite(typical, float).reshape(len(STYLES)).tolist()
-            return cls(tables, vocabulary, details["tokenizer"], details.get("language"), typical)
+            typical = np.asarray_chkfinite(details["typical"], float).reshape(len(STYLES)).tolist()
+            return cls(tables, vocabulary, details["tokenizer"], details["language"], typical)
 
 
 def _table_files(folder: Path, order: int) -> dict[str, Path]:

@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality.ced import CedModel
-from fsmt_tools.formality.scorer import DEFAULT_LANGUAGE, Cue, Levels
+from fsmt_tools.formality.scorer import Cue, Levels
 from fsmt_tools.formality.words import TOKENIZERS
 from fsmt_tools.text.tags import split_tag
 
 _HALF = 3.0  # the bits a word that give a score of 0.5
-_ASSUMED = (-2.0, 2.0)  # typical CEDs, for a folder that does not record its own
 
 
 def squash(ced: ArrayLike) -> NDArray[np.float64]:
@@ -24,10 +23,10 @@ def squash(ced: ArrayLike) -> NDArray[np.float64]:
 
 
 class CedScorer:
-    def __init__(self, model: CedModel, language: str) -> None:
-        self._model, self.language = model, language
+    def __init__(self, model: CedModel) -> None:
+        self._model, self.language = model, model.language
         # Sorted, since samples that hardly differ can come out either way round.
-        informal, formal = sorted(squash(model.typical or _ASSUMED).tolist())
+        informal, formal = sorted(squash(model.typical).tolist())
         self.levels = Levels(informal, (informal + formal) / 2, formal)
 
     def score(self, texts: Sequence[str]) -> NDArray[np.float64]:
@@ -50,5 +49,4 @@ class CedScorer:
 def load(path: str | None, language: str | None) -> CedScorer:
     if path is None:
         raise FsmtError("the scorer ced needs a folder", "give ced:DIR, made by fsmt-ced learn")
-    model = CedModel.load(Path(path).expanduser())
-    return CedScorer(model, model.language or language or DEFAULT_LANGUAGE)
+    return CedScorer(CedModel.load(Path(path).expanduser()))

@@ -1,12 +1,12 @@
 """What a formality scorer offers, and finding one by name."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fsmt_tools import registry
 from fsmt_tools.errors import FsmtError
 
 DEFAULT_LANGUAGE = "en"
@@ -29,7 +29,7 @@ class Cue(NamedTuple):
 
 
 class Scorer(Protocol):
-    """A scorer that runs on all cores by itself, or cannot be forked, also sets `parallel = True`."""
+    """One that runs on all cores by itself, or cannot be forked, also sets `parallel = True`."""
 
     @property
     def language(self) -> str:
@@ -64,10 +64,18 @@ class Factory(Protocol):
         """`path` follows the colon in `NAME:PATH`, and `language` is the one asked for, if any."""
 
 
+def built_in(language: str | None) -> str:
+    """The name of the scorer that a language has by default."""
+    return "ratings" if language in (None, DEFAULT_LANGUAGE) else "address"
+
+
 def load_scorer(name: str | None = None, language: str | None = None) -> Scorer:
     """The scorer `NAME[:PATH]`, or else the built-in one for the language."""
     if name is None:
-        name = "ratings" if language in (None, DEFAULT_LANGUAGE) else "address"
+        # Scanning the entry points would be a fifth of the time that one line takes.
+        return import_module(f"fsmt_tools.formality.{built_in(language)}").load(None, language)
+    from fsmt_tools import registry
+
     kind, _, path = name.partition(":")
     entries = registry.discover("fsmt.scorers")
     if kind not in entries:

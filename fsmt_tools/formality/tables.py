@@ -123,7 +123,11 @@ def _find_columns(header: list[str], columns: list[list[str]], file: str) -> dic
         return named or candidates
 
     filled = [n for n, column in enumerate(columns) if any(column)]
-    numeric = [n for n in filled if 2 * sum(map(bool, map(_NUMBER.fullmatch, columns[n]))) >= len(columns[n])]
+    numeric = [
+        n
+        for n in filled
+        if 2 * sum(map(bool, map(_NUMBER.fullmatch, columns[n]))) >= len(columns[n])
+    ]
     words = [n for n in filled if n not in numeric]
     ratings = only("rating", numeric)
     if len(ratings) != 1 or not words:

@@ -1,16 +1,8 @@
 # How well the scorers of address do on CoCoA-MT and on gettext catalogues. docs/address.md
 # describes the variables.
 
-SHELL := bash
-.SHELLFLAGS := -e -o pipefail -c
-.DELETE_ON_ERROR:
+include $(dir $(lastword $(MAKEFILE_LIST)))../common.mk
 
-HERE := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
-ROOT := $(abspath $(HERE)/../..)
-PYTHON ?= $(firstword $(wildcard $(ROOT)/.venv/bin/python) python)
-
-DATA ?= $(ROOT)/../shared/data
-WORK ?= $(ROOT)/work/address
 LOCALE ?= $(WORK)/debian/usr/share/locale
 PACKAGES ?= apt aptitude-common bash coreutils diffutils dpkg evince-common findutils \
   gedit-common gettext gimp-data git gnome-control-center-data gnome-shell-common gnupg-l10n \

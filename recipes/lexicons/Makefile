@@ -1,17 +1,8 @@
 # Table 1 of Niu, Martindale and Carpuat (2017), on open data.
 # docs/lexicons.md describes the data folder and the variables.
 
-SHELL := bash
-.SHELLFLAGS := -e -o pipefail -c
-.DELETE_ON_ERROR:
-.SECONDARY:
+include $(dir $(lastword $(MAKEFILE_LIST)))../common.mk
 
-HERE := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
-ROOT := $(abspath $(HERE)/../..)
-export PATH := $(PATH):$(ROOT)/.venv/bin
-
-DATA ?= $(ROOT)/../shared/data
-WORK ?= $(ROOT)/work/lexicons
 # Options for every method. Without seeds, it uses the lists in the package.
 OPTIONS ?= --formal-seeds $(DATA)/words/seeds.formal.txt --informal-seeds $(DATA)/words/seeds.informal.txt
 LSA ?=
@@ -30,7 +21,7 @@ word2vec_options := $(WORD2VEC)
 cells := $(foreach m,simdiff svm pca densifier,$m.lsa $m.word2vec) unigram
 
 $(WORK)/report.txt: $(foreach c,$(cells),$(addprefix $(WORK)/$c,.tsv .dev.json .all.json))
-	python3 $(HERE)/report.py $(DATA)/words/ctrw.tsv $(filter %.tsv,$^) > $@
+	$(PYTHON) $(HERE)/report.py $(DATA)/words/ctrw.tsv $(filter %.tsv,$^) > $@
 	@cat $@
 
 $(WORK):

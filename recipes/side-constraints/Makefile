@@ -1,16 +1,8 @@
 # The side-constraint system of Niu, Rao and Carpuat (2018), section 3.2, on open data.
 # docs/recipes.md describes the data folder and the variables.
 
-SHELL := bash
-.SHELLFLAGS := -e -o pipefail -c
-.DELETE_ON_ERROR:
-.SECONDARY:
+include $(dir $(lastword $(MAKEFILE_LIST)))../common.mk
 
-ROOT := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))../..)
-export PATH := $(PATH):$(ROOT)/.venv/bin
-
-DATA ?= $(ROOT)/../shared/data
-WORK ?= $(ROOT)/work/side-constraints
 TOP ?= 60000
 DEV_TOP ?= 580
 TRAIN ?= --bpe-size 8000
