@@ -1,7 +1,7 @@
 """Time the text filters beside their peers, as whole commands, on one line and on a corpus.
 
 Run this with the Python that has fsmt-tools installed, and with KenLM's programs on the PATH
-(tests/build-lmplz builds them). Both other peers are dependencies of the package.
+(tests/build-lmplz builds them). The other peers are dependencies of the package.
 """
 
 import lzma
@@ -40,6 +40,7 @@ JOBS = [
         "query -v sentence formal.bin < {text}.tok & "
         "query -v sentence informal.bin < {text}.tok; wait $!",
     ),
+    ("scoring", "fsmt-formality-score {text}", "scikit-learn ridge", "python {ridge} < {text}"),
     ("BPE", "fsmt-bpe -m bpe {text}", "sentencepiece", "python -c {script} < {text}"),
     ("BLEU", "fsmt-bleu {text}.ref < {text}.hyp", "sacrebleu", "sacrebleu {text}.ref < {text}.hyp"),
 ]
@@ -86,10 +87,12 @@ def main(data: Path, work: Path, repeats: int) -> None:
     count = _prepare(data, work)
     click.echo(f"{processor.describe()}; large is {count:,} distinct lines (100,000 for BLEU)")
     shell("fsmt-bpe learn -o bpe formal informal")
+    ridge = shlex.quote(str(Path(__file__).resolve().with_name("ridge.py")))
+    shell(f"python {ridge} {shlex.quote(str(data.resolve() / 'ratings/train.tsv'))}")
     compare(*LEARNING)
     for job, ours, peer, theirs in JOBS:
         for text in "one", "large":
-            names = {"text": text, "script": shlex.quote(SENTENCEPIECE)}
+            names = {"text": text, "script": shlex.quote(SENTENCEPIECE), "ridge": ridge}
             compare(f"{job}, {text}", ours.format(**names), peer, theirs.format(**names))
 
 

@@ -88,6 +88,9 @@ def formality_score(
     if not limits[0] <= limits[1]:
         raise click.UsageError("--min is above --max")
 
+    if scorer is None:  # the built-ins multiply no matrices, and these threads are slow to start
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
     from fsmt_tools.formality.scorer import load_scorer
     from fsmt_tools.formality.verdicts import Judge, Tally
 

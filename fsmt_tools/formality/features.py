@@ -66,7 +66,7 @@ def _describe(character: str) -> tuple[int, int]:
 def _characters(texts: Sequence[str]) -> tuple[Ints, Ints]:
     joined = "\n".join(["", *(text.replace("\n", " ") for text in texts), ""])
     codes = np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32)
-    present = np.union1d(np.arange(128), codes[codes > 127])
+    present = np.array([*range(128), *sorted(set(codes[codes > 127].tolist()))])
     table = np.zeros((2, present[-1] + 1), np.uint32)
     table[:, present] = np.array([_describe(chr(code)) for code in present.tolist()]).T
     places = codes.astype(np.intp)

@@ -23,6 +23,8 @@ _PLAIN = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "…": "
 
 def cased_words(text: str) -> list[str]:
     """Words and punctuation marks. Contractions stay whole: they are the commonest cue."""
+    if text.isascii():
+        return [text] if text.isalpha() else _WORD.findall(text)
     return _WORD.findall(unicodedata.normalize("NFC", text).translate(_PLAIN))
 
 
@@ -44,12 +46,16 @@ class Numberer:
 
     def __init__(self, numbers: Callable[[str], list[int]]) -> None:
         """`numbers` gives the word numbers of a run of characters between two spaces."""
-        boundary = [END, START]
-        self._chunks = Memo(
-            lambda chunk: array("i", boundary if chunk == "\n" else numbers(chunk)).tobytes()
-        )
+
+        def packed(chunk: str) -> str:
+            # The numbers' bytes as text, since strings are joined twice as fast as bytes.
+            found = [END, START] if chunk == "\n" else numbers(chunk)
+            return array("i", found).tobytes().decode("latin-1")
+
+        self._chunks = Memo(packed)
 
     def __call__(self, lines: Sequence[str]) -> NDArray[np.int32]:
         texts = [split_tag(line)[1] if line[:1] == "<" else line for line in lines]
         chunks = " \n ".join(["", *texts, ""]).split(" ")
-        return np.frombuffer(b"".join(map(self._chunks.__getitem__, chunks)), np.int32)[1:-1]
+        stream = "".join(map(self._chunks.__getitem__, chunks)).encode("latin-1")
+        return np.frombuffer(stream, np.int32)[1:-1]
