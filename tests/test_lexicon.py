@@ -308,7 +308,7 @@ def test_a_ced_folder_knows_its_language():
 
 
 def test_the_recipe_counts_word_pairs():
-    word_pairs = runpy.run_path(ROOT / "recipes/lexicons/report.py")["word_pairs"]
+    word_pairs = runpy.run_path(ROOT / "recipes/lexicons/table.py")["word_pairs"]
     lexicon = Path(write("lexicon", "thus\t1", "so\t-1", "buy\t0.5"))
     pairs = [["so", "thus"], ["buy", "so"], ["so", "hence"], ["ride", "vehicle"]]
     assert word_pairs(lexicon, pairs) == (1 / 2, 2 / 4, 2.5 / 4)

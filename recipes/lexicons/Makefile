@@ -21,7 +21,7 @@ word2vec_options := $(WORD2VEC)
 cells := $(foreach m,simdiff svm pca densifier,$m.lsa $m.word2vec) unigram
 
 $(WORK)/report.txt: $(foreach c,$(cells),$(addprefix $(WORK)/$c,.tsv .dev.json .all.json))
-	$(PYTHON) $(HERE)/report.py $(DATA)/words/ctrw.tsv $(filter %.tsv,$^) > $@
+	$(PYTHON) $(HERE)/table.py $(DATA)/words/ctrw.tsv $(filter %.tsv,$^) > $@
 	@cat $@
 
 $(WORK):

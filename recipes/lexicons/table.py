@@ -1,4 +1,4 @@
-"""Print Table 1: report.py PAIRS LEXICON.tsv..., with LEXICON.{dev,all}.json beside each."""
+"""Print Table 1: table.py PAIRS LEXICON.tsv..., with LEXICON.{dev,all}.json beside each."""
 
 import json
 import sys
