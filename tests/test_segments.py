@@ -103,6 +103,10 @@ def test_a_link_is_not_run_into_a_word():
     )
 
 
+def test_a_dropped_span_goes_back_inside_its_sentence():
+    assert through("je suis {name}!!", lambda _: "I am!") == "I am {name}!!"
+
+
 def test_markup_keeps_touching_its_text():
     spaced = f"click {SLOTS[0]} here {SLOTS[1]} now"
     assert through("voir <b>ici</b> vite", lambda _: spaced) == "click <b>here</b> now"

@@ -73,9 +73,10 @@ class Masked:
 
     def _insert(self, slot: str, translation: str) -> str:
         """Put a dropped slot between the words that are as far along as it was in the source."""
-        words = translation.split()
+        body = translation if self.text.endswith(slot) else translation.rstrip(".!?…")
+        words = body.split()
         place = round(len(words) * self.text.index(slot) / max(1, len(self.text) - 1))
-        return " ".join([*words[:place], slot, *words[place:]])
+        return " ".join([*words[:place], slot, *words[place:]]) + translation[len(body) :]
 
     def _fill(self, match: re.Match[str]) -> str:
         """The slot's content, spaced off from a word or slot that the model ran into it."""
