@@ -70,6 +70,7 @@ def test_headings_settle_several_numeric_columns():
         (["a\tn/a\tno", "a\t1\tyes", "a\t2\tso"], "table:1: 'n/a' is not a rating"),
         (["a\t1\tyes", "a\t2\t", "a\t2\tso"], "table:2: this row has no sentence"),
         (["1,yes", "2,no, thanks", "3,so"], "table:2: 3 cells"),
+        (["news\t1\t"] * 20, "no column of text"),
         (["500\tyes", "2\tno"], "--scale"),
         (["just some text"], "no table"),
         ([], "no table"),

@@ -67,7 +67,9 @@ class RatingsScorer:
         """Each word's part of the score. The rest is due to the length and the two ends."""
         features = extract([text[:_CHARACTERS_AT_ONCE]])
         starts, ends = (places - 1 for places in features.spans)
-        return list(map(Cue, starts.tolist(), ends.tolist(), self._by_word(features).tolist()))
+        cues = list(map(Cue, starts.tolist(), ends.tolist(), self._by_word(features).tolist()))
+        # A full stop's own part is offset by that of the text's end, and alone would mislead.
+        return [cue for cue in cues if text[cue.start : cue.end] != "."]
 
     def _weights(self, features: NDArray[np.int64]) -> NDArray[np.float32]:
         return self.weights.take(features).astype(np.float32)

@@ -94,7 +94,8 @@ def _read_table(lines: list[str], file: str) -> tuple[list[str], list[float], li
             raise FsmtError(cause, "complete the row or delete it", file, line)
         texts.append(" ".join(unicodedata.normalize("NFC", text).split()))
         numbers.append(float(rating.replace(",", ".").replace("−", "-")))
-        kinds.append(cells[places["genre"]].casefold() if "genre" in places else "")
+        genre = cells[places["genre"]] if "genre" in places else ""
+        kinds.append(unicodedata.normalize("NFKC", genre).casefold().rstrip("."))
     return texts, numbers, kinds
 
 
@@ -129,6 +130,8 @@ def _find_columns(header: list[str], columns: list[list[str]], file: str) -> dic
         if 2 * sum(map(bool, map(_NUMBER.fullmatch, columns[n]))) >= len(columns[n])
     ]
     words = [n for n in filled if n not in numeric]
+    if len(words) == 1 and 10 * len(set(columns[words[0]])) < len(columns[0]):
+        words = []  # so few values are genres, and the sentences are missing
     ratings = only("rating", numeric)
     if len(ratings) != 1 or not words:
         cause = f"{len(ratings)} columns could hold the rating" if words else "no column of text"
