@@ -138,6 +138,11 @@ def filter_options(function: F) -> F:
     return input_options(output_option(function))
 
 
+def check_stdin(*paths: str | None) -> None:
+    if paths.count("-") > 1:
+        raise click.UsageError("standard input can be read only once")
+
+
 def run_filter(
     convert: Callable[[Batch], list[str]], batches: Iterable[Batch], output: str
 ) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fsmt_tools.commands.base import FILE, command, encoding_option, output_option
+from fsmt_tools.commands.base import FILE, check_stdin, command, encoding_option, output_option
 from fsmt_tools.streams import display_name, read_batches, writing
 from fsmt_tools.text.records import refuse_other_formats
 
@@ -68,8 +68,7 @@ def bleu(
         raise click.UsageError("give --score-only or --json, not both")
     if paper and (lowercase or smooth or tokenize != "13a"):
         raise click.UsageError("--paper fixes --lowercase, --tokenize and --smooth")
-    if (*systems, *references).count("-") > 1:
-        raise click.UsageError("standard input can be read only once")
+    check_stdin(*systems, *references)
 
     from sacrebleu.metrics.base import Metric
     from sacrebleu.metrics.bleu import BLEU
@@ -82,8 +81,7 @@ def bleu(
     metrics += [CHRF(lowercase=lowercase)] * chrf
 
     def read(path: str) -> tuple[str, Iterator[str]]:
-        remedy = "join them with fsmt-bpe --undo"
-        batches = refuse_other_formats(read_batches([path], encoding), remedy)
+        batches = refuse_other_formats(read_batches([path], encoding))
         return display_name(path), (line for batch in batches for line in batch.lines)
 
     rows = aligned([read(path) for path in (*systems, *references)])

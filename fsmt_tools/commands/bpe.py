@@ -46,7 +46,7 @@ def learn(output: str, size: int, files: tuple[str, ...], encoding: str) -> None
     """Learn one set of pieces from all fields."""
     from fsmt_tools.text.subwords import Subwords
 
-    batches = refuse_other_formats(read_batches(files, encoding), "join them with fsmt-bpe --undo")
+    batches = refuse_other_formats(read_batches(files, encoding))
     fields = (field for batch in batches for line in batch.lines for field in line.split("\t"))
     with replacing(output) as temporary:
         subwords = Subwords.learn(fields, size)

@@ -9,6 +9,7 @@ import click
 from fsmt_tools.commands.base import (
     FILE,
     F,
+    check_stdin,
     command,
     encoding_option,
     filter_options,
@@ -93,8 +94,7 @@ def ced(
         raise click.UsageError("give -m, or --formal and --informal, or both --*-lm options")
     if bool(formal_lm) != bool(informal_lm):
         raise click.UsageError("give both --formal-lm and --informal-lm")
-    if (*formal, *informal, *files).count("-") > 1:
-        raise click.UsageError("standard input can be read only once")
+    check_stdin(*formal, *informal, *files)
 
     scorer: CedModel | KenlmCed
     if formal_lm and informal_lm:

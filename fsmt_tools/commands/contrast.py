@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from fsmt_tools.commands.base import FILE, command, filter_options, note
+from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, note
 from fsmt_tools.commands.scoring import scorer_options
 from fsmt_tools.metrics.outputs import read_outputs, with_sources
 from fsmt_tools.streams import Batch, display_name, read_batches, writing
@@ -60,8 +60,7 @@ def contrast(
         raise click.UsageError("give --scorer or --no-scorer, not both")
     if source and (references or meaning is None):
         raise click.UsageError("--source goes with --meaning, and --references have their own")
-    if (references, source, *files).count("-") > 1:
-        raise click.UsageError("standard input can be read only once")
+    check_stdin(references, source, *files)
 
     from fsmt_tools.formality.scorer import built_in, load_scorer
     from fsmt_tools.metrics import contrast_report
@@ -69,7 +68,7 @@ def contrast(
     from fsmt_tools.metrics.similarity import load_similarity
 
     def read(*paths: str) -> Iterator[Batch]:
-        return refuse_other_formats(read_batches(paths, encoding), "join them with fsmt-bpe --undo")
+        return refuse_other_formats(read_batches(paths, encoding))
 
     with writing(output) as write:
         judge = None if no_scorer else load_scorer(scorer, language)

@@ -18,7 +18,7 @@ from fsmt_tools.commands.base import (
     note,
     output_option,
 )
-from fsmt_tools.commands.scoring import field_option, language_option, scorer_options
+from fsmt_tools.commands.scoring import field_option, language_option, scale_option, scorer_options
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality.language import check_language
 from fsmt_tools.parallel import ordered_map
@@ -27,23 +27,6 @@ from fsmt_tools.text.records import choose_field, pairs, refuse_other_formats
 
 if TYPE_CHECKING:
     from fsmt_tools.formality.verdicts import Tally
-
-
-def _ordered(
-    _context: click.Context, _parameter: click.Parameter, scale: tuple[float, float] | None
-) -> tuple[float, float] | None:
-    if scale and not -math.inf < scale[0] < scale[1] < math.inf:
-        raise click.BadParameter("give the informal end, then the higher, formal one")
-    return scale
-
-
-_scale_option = click.option(
-    "--scale",
-    type=(float, float),
-    metavar="LOW HIGH",
-    callback=_ordered,
-    help="The ends of the rating scale.  [default: the narrowest usual one that fits]",
-)
 
 
 @command
@@ -112,7 +95,7 @@ def formality_score(
         line for text in texts for line in os.fsencode(text).decode(errors="replace").split("\n")
     ]
     read = [Batch(given)] if texts else read_batches(files, encoding)
-    batches = refuse_other_formats(read, "join them with fsmt-bpe --undo")
+    batches = refuse_other_formats(read)
     batches = (_typed if typing else _in_language)(batches, field, chosen.language)
     if typing or getattr(chosen, "parallel", False):
         results: Iterator[tuple[list[str], Tally]] = map(convert, batches)
@@ -167,7 +150,7 @@ def _typed(batches: Iterable[Batch], field: int | None, language: str) -> Iterat
     help="Pairs of informal<TAB>formal that the model should also put in order.",
 )
 @language_option
-@_scale_option
+@scale_option
 @click.option(
     "--init",
     metavar="DIR",
@@ -223,7 +206,7 @@ def learn(
 @formality_score.verb
 @click.argument("ratings", nargs=-1, type=FILE)
 @scorer_options
-@_scale_option
+@scale_option
 @click.option("--json", "as_json", is_flag=True, help="Write one JSON object.")
 @encoding_option
 @output_option

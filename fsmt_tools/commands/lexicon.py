@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from fsmt_tools.commands.base import FILE, command, filter_options, note
+from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, note
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.streams import Batch, read_batches, writing
 from fsmt_tools.text.records import refuse_other_formats
@@ -110,8 +110,7 @@ def _check_usage(method: str, options: dict[str, Any]) -> None:
         inputs += options["files"]
     elif options["files"] != ("-",):
         raise click.UsageError(f"{options['files'][0]} would not be read with {setting}")
-    if inputs.count("-") > 1:
-        raise click.UsageError("standard input can be read only once")
+    check_stdin(*inputs)
     if options["save_vectors"] == "-":
         raise click.UsageError("--save-vectors needs a file")
 
@@ -119,7 +118,7 @@ def _check_usage(method: str, options: dict[str, Any]) -> None:
 def _read(files: tuple[str, ...], encoding: str) -> Iterator[Batch]:
     from tqdm import tqdm
 
-    batches = refuse_other_formats(read_batches(files, encoding), "join them with fsmt-bpe --undo")
+    batches = refuse_other_formats(read_batches(files, encoding))
     with tqdm(unit=" lines", unit_scale=True, disable=None, leave=False) as bar:
         for batch in batches:
             yield batch

@@ -1,5 +1,6 @@
 """The options of commands that score formality."""
 
+import math
 import re
 
 import click
@@ -38,4 +39,21 @@ field_option = click.option(
     "--field",
     type=click.IntRange(0),
     help="The field to score; 0 is the whole line.  [default: the last non-empty one]",
+)
+
+
+def _ordered(
+    _context: click.Context, _parameter: click.Parameter, scale: tuple[float, float] | None
+) -> tuple[float, float] | None:
+    if scale and not -math.inf < scale[0] < scale[1] < math.inf:
+        raise click.BadParameter("give the informal end, then the higher, formal one")
+    return scale
+
+
+scale_option = click.option(
+    "--scale",
+    type=(float, float),
+    metavar="LOW HIGH",
+    callback=_ordered,
+    help="The ends of the rating scale.  [default: the narrowest usual one that fits]",
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fsmt_tools.commands.base import FILE, command, input_options, note
+from fsmt_tools.commands.base import FILE, check_stdin, command, input_options, note
 from fsmt_tools.commands.neural import collect, hardware_options, setting
 from fsmt_tools.nmt.settings import LstmSettings, Stopping, TrainingSettings
 from fsmt_tools.streams import read_batches
@@ -79,8 +79,7 @@ def train(files: tuple[str, ...], encoding: str, **options: Any) -> None:
         raise click.UsageError("give --overwrite or --continue, not both")
     if options["bidirectional"] and options["hidden_size"] % 2:
         raise click.UsageError("--hidden-size must be even, as two directions share it")
-    if options["dev"] == "-" and "-" in files:
-        raise click.UsageError("standard input can be read only once")
+    check_stdin(options["dev"], *set(files))
 
     from tqdm import tqdm
 

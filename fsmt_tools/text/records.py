@@ -54,7 +54,7 @@ def looks_segmented(text: str) -> bool:
 
 def refuse_other_formats(
     batches: Iterable[Batch],
-    if_segmented: str | None,
+    if_segmented: str | None = "join them with fsmt-bpe --undo",
     is_segmented: Callable[[str], bool] = looks_segmented,
 ) -> Iterator[Batch]:
     """Pass batches on, unless a file is an n-best list, or is segmented and has a remedy here.

@@ -7,9 +7,9 @@ import click
 
 from fsmt_neural import DEFAULT_ENCODER
 from fsmt_neural.settings import Settings
-from fsmt_tools.commands.base import FILE, command, filter_options, input_options, note
+from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, input_options, note
 from fsmt_tools.commands.neural import collect, hardware_options, setting
-from fsmt_tools.commands.scoring import language_option
+from fsmt_tools.commands.scoring import language_option, scale_option
 from fsmt_tools.streams import read_batches, writing
 from fsmt_tools.text.records import pairs, refuse_other_formats
 from fsmt_tools.text.tags import split_tag
@@ -44,12 +44,7 @@ def neural() -> None:
 @setting(Settings, "--warmup", click.FloatRange(0, 1), "The share of updates before the peak.")
 @setting(Settings, "--weight-decay", click.FloatRange(0), "AdamW's.")
 @setting(Settings, "--seed", click.IntRange(0, 2**63 - 1), "For the head, order and dropout.")
-@click.option(
-    "--scale",
-    type=(float, float),
-    metavar="LOW HIGH",
-    help="The ends of the rating scale.  [default: the narrowest usual one that fits]",
-)
+@scale_option
 @language_option
 @hardware_options
 @_precision_option
@@ -69,10 +64,7 @@ def learn(
 
     FILES are rating tables, as for `fsmt-formality-score learn`.
     """
-    if (dev, *files).count("-") > 1:
-        raise click.UsageError("standard input can be read only once")
-    if scale and not scale[0] < scale[1]:
-        raise click.UsageError("--scale takes the lower end first")
+    check_stdin(dev, *files)
 
     from fsmt_neural.folder import replacing_folder
     from fsmt_tools.formality.language import check_language
@@ -130,7 +122,7 @@ def similarity(
     from fsmt_tools.nmt.hardware import tune_process
 
     tune_process(threads)
-    batches = refuse_other_formats(read_batches(files, encoding), "join them with fsmt-bpe --undo")
+    batches = refuse_other_formats(read_batches(files, encoding))
     # Not `run_filter`: torch uses all cores by itself, and does not survive a fork.
     with writing(output) as write:
         encoder = SentenceEncoder(model, device, precision)

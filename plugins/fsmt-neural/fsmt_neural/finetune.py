@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.stats import spearmanr
 from tqdm import tqdm
 from transformers import AutoModelForSequenceClassification, get_linear_schedule_with_warmup
 
@@ -20,6 +19,7 @@ from fsmt_neural.scorer import FORMAT
 from fsmt_neural.settings import Settings
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality.tables import Ratings
+from fsmt_tools.metrics.agreement import spearman
 
 _LEVEL_SAMPLE = 1000
 _LEVEL_QUANTILES = 0.1, 0.5, 0.9
@@ -109,8 +109,7 @@ class FineTuner:
     def _evaluate(self, dev: Ratings) -> tuple[float, float | None]:
         predicted = self._predict(dev.texts)
         rmse = math.sqrt(np.mean((predicted - dev.values) ** 2))
-        ranked = np.ptp(predicted) > 0 and np.ptp(dev.values) > 0
-        return rmse, float(spearmanr(predicted, dev.values).statistic) if ranked else None
+        return rmse, spearman(predicted, dev.values)
 
     def save(self, folder: Path, language: str) -> None:
         """An ordinary Hugging Face folder, whose config also has the language and the levels."""
