@@ -20,9 +20,10 @@ FILTERS = {
     "ced": "fsmt-ced -m {toy}/ced",
     "decode": "fsmt-decode -m {model} --formality formal",
     "formality-score": "fsmt-formality-score",
+    "prep": "fsmt-prep -l fr",
     "tag": "fsmt-tag --formality formal --quiet",
 }
-OTHERS = {"bleu", "contrast", "lexicon", "neural", "train"}
+OTHERS = {"bleu", "clean", "contrast", "lexicon", "mix", "neural", "rerank", "train"}
 COMMANDS = sorted(registry.discover("fsmt.commands"))
 CLEAN = text("<F> Je vais voir le vélo, if that is what you want.", "", "And so it is.")
 
