@@ -42,7 +42,7 @@ def opening(folder: Path, kind: str, newest: int | None) -> Iterator[dict[str, A
     if not (folder / MANIFEST).exists():
         cause = f"no {MANIFEST}, so this is not a finished model"
         raise FsmtError(cause, "run the command that makes it to its end", folder)
-    try:
+    with reporting_damage(folder):
         details = json.loads((folder / MANIFEST).read_bytes())
         if details["kind"] != kind:
             cause = f"holds a {details['kind']} model, not a {kind} model"
@@ -51,7 +51,15 @@ def opening(folder: Path, kind: str, newest: int | None) -> Iterator[dict[str, A
             cause = f"model format {details['format']} is newer than this program's {newest}"
             raise FsmtError(cause, "upgrade fsmt-tools", folder)
         yield details
-    except (FsmtError, MemoryError):
+
+
+@contextmanager
+def reporting_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except FsmtError as error:
+        raise FsmtError(error.cause, error.remedy, error.file or folder, error.line) from None
+    except MemoryError:
         raise
     except Exception as error:  # json, numpy, safetensors and torch each raise their own
         cause = f"damaged model ({type(error).__name__}: {str(error)[:200]})"

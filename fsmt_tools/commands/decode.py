@@ -1,13 +1,12 @@
 """`fsmt-decode`."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from fsmt_tools.commands.base import command, filter_options
-from fsmt_tools.commands.neural import collect, hardware_options, setting
+from fsmt_tools.commands.base import command, filter_options, note
+from fsmt_tools.commands.neural import collect, hardware_options, prefix_option, setting
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt.settings import SearchSettings
 from fsmt_tools.streams import read_batches, writing
@@ -27,9 +26,10 @@ _WIDTH = click.IntRange(1, 10_000)
     "models",
     required=True,
     multiple=True,
-    type=click.Path(path_type=Path),
-    help="A folder made by fsmt-train; repeat for an ensemble.",
+    metavar="MODEL",
+    help="A folder or a Hugging Face name; repeat for an ensemble.",
 )
+@prefix_option
 @click.option(
     "--formality",
     type=click.Choice(list(BY_NAME), case_sensitive=False),
@@ -41,6 +41,7 @@ _WIDTH = click.IntRange(1, 10_000)
 @setting(SearchSettings, "--min-length", click.IntRange(1, 1000), "Pieces in a sentence's output.")
 @setting(SearchSettings, "--max-length", click.IntRange(1, 1000), "[default: 2 x source + 10]")
 @setting(SearchSettings, "--stop-loops/--allow-loops", bool, "Forbid endless repetition.")
+@setting(SearchSettings, "--prune", click.FloatRange(0), "Drop hypotheses this far behind.")
 @click.option("--split/--no-split", default=True, help="Translate a line sentence by sentence.")
 @click.option("--pieces", is_flag=True, help="Read and write what fsmt-bpe writes.")
 @click.option(
@@ -58,7 +59,7 @@ _WIDTH = click.IntRange(1, 10_000)
 @hardware_options
 @filter_options
 def decode(
-    models: tuple[Path, ...],
+    models: tuple[str, ...],
     formality: str | None,
     nbest: int | None,
     pieces: bool,
@@ -72,22 +73,24 @@ def decode(
     A line's own leading <F> or <I> chooses, or else --formality. Links, placeholders and
     characters that the model does not know come through unchanged.
     """
-    search = collect(SearchSettings, options | {"nbest": nbest or 1})
-    if search.max_length is not None and search.max_length < search.min_length:
+    if options["max_length"] is not None and options["max_length"] < options["min_length"]:
         raise click.UsageError("--max-length is less than --min-length")
 
     from tqdm import tqdm
 
     from fsmt_tools.nmt.hardware import tune_process
+    from fsmt_tools.nmt.model import load_model
     from fsmt_tools.nmt.translator import Translator
 
     tune_process(options["threads"])
     chosen = ("device", "precision", "shortlist", "split", "batch_size")
-    translator = Translator(models, search, **{name: options[name] for name in chosen})
+    loaded = [load_model(name, options["prefix"], note) for name in models]
+    search = collect(loaded[0].search, options | {"nbest": nbest})
+    translator = Translator(loaded, search, **{name: options[name] for name in chosen})
     tag = BY_NAME[formality] if formality else UNTAGGED
     if tag:
         translator.check_tag(tag)
-    subwords = translator.subwords
+    subwords = translator.vocabulary
     batches = refuse_other_formats(
         read_batches(files, encoding), None if pieces else "pass --pieces"
     )

@@ -1,14 +1,26 @@
 """`fsmt-train`."""
 
+from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fsmt_tools.commands.base import FILE, check_stdin, command, input_options, note
-from fsmt_tools.commands.neural import collect, hardware_options, setting
-from fsmt_tools.nmt.settings import LstmSettings, Stopping, TrainingSettings
+from fsmt_tools.commands.neural import collect, given, hardware_options, prefix_option, setting
+from fsmt_tools.nmt.settings import (
+    ARCHITECTURES,
+    AdapterSettings,
+    LstmSettings,
+    Stopping,
+    TrainingSettings,
+    TransformerSettings,
+)
 from fsmt_tools.streams import read_batches
+
+if TYPE_CHECKING:
+    from fsmt_tools.nmt.origins import Origin
+    from fsmt_tools.text.subwords import Subwords
 
 _COUNT = click.IntRange(1)
 _POSITIVE = click.FloatRange(0, min_open=True)
@@ -22,10 +34,14 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.option(
     "--arch",
     default="lstm",
-    type=click.Choice(["lstm"]),
-    expose_value=False,
-    help="The preset that gives the defaults below: the 2018 paper's network.",
+    type=click.Choice(list(ARCHITECTURES)),
+    help="The network to train from nothing. Defaults below are those of lstm, the 2018 paper's.",
 )
+@click.option("--init", metavar="MODEL", help="Fine-tune this folder or Hugging Face model.")
+@prefix_option
+@setting(AdapterSettings, "--lora/--full", bool, "Train a small adapter, or all of its weights.")
+@setting(AdapterSettings, "--rank", click.IntRange(1, 256), "Of the adapter's part for all text.")
+@setting(AdapterSettings, "--register-rank", click.IntRange(1, 256), "Of each register's part.")
 @click.option("--bpe", type=click.Path(path_type=Path), help="Use this subword model or folder's.")
 @setting(TrainingSettings, "--bpe-size", _COUNT, "Pieces to learn without --bpe.")
 @click.option("--pieces", is_flag=True, help="The input is split by the --bpe model already.")
@@ -33,6 +49,8 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @setting(LstmSettings, "--embedding-size", _COUNT, "Of pieces, and of the decoder's output.")
 @setting(LstmSettings, "--hidden-size", click.IntRange(2), "Of each layer, directions together.")
 @setting(LstmSettings, "--layers", _COUNT, "In the encoder, and in the decoder.")
+@setting(TransformerSettings, "--heads", _COUNT, "Of a Transformer's attention.")
+@setting(TransformerSettings, "--feed-size", _COUNT, "Of a Transformer's feed-forward layers.")
 @setting(LstmSettings, "--bidirectional/--unidirectional", bool, "The encoder.")
 @setting(LstmSettings, "--attention", click.Choice(["mlp", "dot"]), "How keys meet the query.")
 @setting(LstmSettings, "--attention-size", _COUNT, "Of the MLP.")
@@ -42,6 +60,10 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @setting(TrainingSettings, "--batch-size", _COUNT, "Sentences an update.")
 @setting(TrainingSettings, "--optimizer", click.Choice(["adam", "sgd"]), "The update rule.")
 @setting(TrainingSettings, "--learning-rate", _POSITIVE, "At the start.")
+@setting(TrainingSettings, "--warmup", click.IntRange(0), "Updates over which the rate rises.")
+@setting(
+    TrainingSettings, "--epochs", _POSITIVE, "Stop after these passes, as the rate falls to 0."
+)
 @setting(TrainingSettings, "--decay", click.FloatRange(0, 1, True), "Multiplies the rate...")
 @setting(TrainingSettings, "--decay-patience", _COUNT, "...after this many stale checkpoints.")
 @setting(TrainingSettings, "--clip-norm", click.FloatRange(0), "Of the gradient; 0 for none.")
@@ -77,8 +99,6 @@ def train(files: tuple[str, ...], encoding: str, **options: Any) -> None:
         raise click.UsageError("--pieces needs the model that made them, with --bpe")
     if options["overwrite"] and options["extend"]:
         raise click.UsageError("give --overwrite or --continue, not both")
-    if options["bidirectional"] and options["hidden_size"] % 2:
-        raise click.UsageError("--hidden-size must be even, as two directions share it")
     check_stdin(options["dev"], *set(files))
 
     from tqdm import tqdm
@@ -88,16 +108,17 @@ def train(files: tuple[str, ...], encoding: str, **options: Any) -> None:
     from fsmt_tools.text.subwords import Subwords
 
     tune_process(options["threads"])
+    subwords = Subwords.load(options["bpe"]) if options["bpe"] else None
+    origin, preset = _origin(options, subwords)
+    if options["max_updates"] or options["max_minutes"]:  # which say how long to train instead
+        preset = replace(preset, epochs=None)
     run = Run(
         options["output"],
-        collect(LstmSettings, options),
-        collect(TrainingSettings, options),
-        collect(Stopping, options),
-        Subwords.load(options["bpe"]) if options["bpe"] else None,
-        **{
-            n: options[n]
-            for n in ("pieces", "overwrite", "extend", "device", "precision", "log_every")
-        },
+        origin,
+        collect(preset, options),
+        collect(Stopping(), options),
+        subwords if options["pieces"] else None,
+        **{n: options[n] for n in ("overwrite", "extend", "device", "precision", "log_every")},
     )
     with tqdm(total=options["max_updates"], unit=" updates", disable=None, leave=False) as bar:
 
@@ -113,6 +134,41 @@ def train(files: tuple[str, ...], encoding: str, **options: Any) -> None:
                     note(message)
 
         run.train(read_batches(files, encoding), read_batches([options["dev"]], encoding), report)
+
+
+def _origin(
+    options: dict[str, Any], subwords: "Subwords | None"
+) -> tuple["Origin", TrainingSettings]:
+    """Where the network comes from, and the training settings that suit it."""
+    from fsmt_tools.nmt.model import Model, load_model
+    from fsmt_tools.nmt.origins import FineTuning, OwnNetwork
+
+    def only(*allowed: str) -> None:
+        kinds = LstmSettings, TransformerSettings, AdapterSettings
+        particular = {field.name for kind in kinds for field in fields(kind)}
+        particular |= {"arch", "bpe", "bpe_size", "prefix"}
+        if idle := sorted(particular.intersection(given(options)).difference(allowed)):
+            context = (
+                f"--init {options['init']}" if options["init"] else f"--arch {options['arch']}"
+            )
+            raise click.UsageError(f"--{idle[0].replace('_', '-')} does not go with {context}")
+
+    if not options["init"]:
+        network = collect(ARCHITECTURES[options["arch"]](), options)
+        only("arch", "bpe", "bpe_size", *asdict(network))
+        parts = getattr(network, "heads", None) or 1 + network.bidirectional
+        if network.hidden_size % parts:
+            raise click.UsageError(f"--hidden-size must be a multiple of the {parts} that share it")
+        return OwnNetwork(network, subwords), network.training
+    if Path(options["init"]).resolve() == options["output"].resolve():
+        raise click.UsageError("-o would replace the --init model; name another folder")
+    model = load_model(options["init"], options["prefix"], note)
+    if isinstance(model, Model):
+        only()
+        return OwnNetwork(model.settings, model.vocabulary, model), model.settings.training
+    adapter = collect(AdapterSettings(), options)
+    only("prefix", *asdict(adapter))
+    return FineTuning(model, adapter), adapter.training
 
 
 def _messages(event: dict[str, Any]) -> list[str]:

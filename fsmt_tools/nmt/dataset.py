@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fsmt_tools.text.subwords import END, PAD, Subwords
+from fsmt_tools.text.subwords import END, PAD, UNKNOWN
 from fsmt_tools.text.tags import split_tag
+from fsmt_tools.text.vocabulary import Vocabulary
 
 
 class Dataset:
@@ -22,22 +23,25 @@ class Dataset:
 
     @staticmethod
     def write(
-        stem: Path, pairs: Iterable[tuple[str, str]], subwords: Subwords, longest: int
-    ) -> tuple[Counter[str], int]:
-        """Store the pairs. Returns how many are kept under each tag, and how many are too long."""
-        lengths, tags, too_long = array("i"), Counter[str](), 0
+        stem: Path, pairs: Iterable[tuple[str, str]], vocabulary: Vocabulary, longest: int
+    ) -> tuple[Counter[str], Counter[str]]:
+        """Store the pairs. Returns how many are kept under each tag, and left out for each reason."""
+        lengths, tags, left_out = array("i"), Counter[str](), Counter[str]()
         with stem.with_suffix(".ids").open("wb") as file:
             for tagged, text in pairs:
                 tag, untagged = split_tag(tagged)
-                source, target = subwords.encode(untagged, tag), subwords.encode(text)
+                source, target = vocabulary.encode(untagged, tag), vocabulary.encode_target(text)
                 if max(len(source) - bool(tag), len(target)) > longest:
-                    too_long += 1
+                    left_out[f"over {longest} pieces"] += 1
+                    continue
+                if UNKNOWN in target:
+                    left_out["with characters that the model cannot write"] += 1
                     continue
                 tags[tag] += 1
                 lengths.extend((len(source) + 1, len(target) + 1))
                 file.write(array("i", [*source, END, *target, END]))
         np.save(stem.with_suffix(".npy"), np.frombuffer(lengths, np.int32).reshape(-1, 2))
-        return tags, too_long
+        return tags, left_out
 
     def __len__(self) -> int:
         return len(self.lengths)

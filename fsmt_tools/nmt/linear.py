@@ -17,7 +17,7 @@ Prepare = Callable[[Tensor, Tensor | None], Linear]  # from a weight and a bias
 def frozen(weight: Tensor, bias: Tensor | None, precision: str, pack: bool = True) -> Linear:
     """`x @ weight.T + bias` without gradients. Packing pays when the layer is used many times."""
     if precision == "int8":
-        return _int8(weight.detach(), None if bias is None else bias.detach())
+        return int8(*quantise(weight.detach()), None if bias is None else bias.detach())
     dtype = hardware.float_type(precision)
     weight, bias = weight.detach().to(dtype), None if bias is None else bias.detach().to(dtype)
     if not _suits_onednn(weight):
@@ -34,13 +34,16 @@ def _suits_onednn(weight: Tensor) -> bool:
     return weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
-def _int8(weight: Tensor, bias: Tensor | None) -> Linear:
+def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The weight in int8, and each output's scale."""
     # Without integer dot products, sums of two products saturate 16 bits unless weights have 7.
     top = 127 if hardware.has_int8_products() else 63
     scales = weight.abs().amax(1).clamp_(min=1e-12) / top  # [outputs]
-    packed = torch.ops.onednn.qlinear_prepack(
-        (weight / scales[:, None]).round_().to(torch.int8), [64, weight.shape[1]]
-    )
+    return (weight / scales[:, None]).round_().to(torch.int8), scales
+
+
+def int8(weight: Tensor, scales: Tensor, bias: Tensor | None) -> Linear:
+    packed = torch.ops.onednn.qlinear_prepack(weight, [64, weight.shape[1]])
     zeros = torch.zeros(len(scales), dtype=torch.long)
 
     def apply(x: Tensor) -> Tensor:
@@ -53,6 +56,23 @@ def _int8(weight: Tensor, bias: Tensor | None) -> Linear:
         return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale, out=y)
 
     return apply
+
+
+def fixed(weight: Tensor, bias: Tensor | None, precision: str) -> Linear:
+    """Like `frozen`, but gradients pass through it to its input."""
+    layers = frozen(weight, bias, precision), frozen(weight.t(), None, precision)
+    return lambda x: _Through.apply(x, *layers)
+
+
+class _Through(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, layer: Linear, transpose: Linear) -> Tensor:
+        ctx.transpose = transpose
+        return layer(x)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.transpose(gradient.contiguous()), None, None
 
 
 def trainable(weight: Tensor, bias: Tensor | None, precision: str) -> Linear:

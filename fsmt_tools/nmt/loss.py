@@ -69,6 +69,7 @@ class _OutputLoss(torch.autograd.Function):
         output = linear.frozen(weight, bias, precision, pack=False)
         total = bias.new_zeros(())
         by_hidden: list[Tensor] = []
+        by_weight = by_bias = None
         rows = max(1, _LOGITS_AT_ONCE // len(weight))
         blocks = (x.split(rows) for x in (hidden, targets[:, None], real[:, None]))
         for inputs, wanted, counted in zip(*blocks, strict=True):
@@ -80,17 +81,19 @@ class _OutputLoss(torch.autograd.Function):
                 continue
             # The gradient of the logits is the softmax, less one at the target.
             errors = scores.exp_().scatter_(1, wanted, correct.expm1()).mul_(counted)
-            by_bias, errors = errors.sum(0), errors.to(dtype)
-            if by_hidden:
-                ctx.by_weight.addmm_(errors.t(), inputs)
-                ctx.by_bias += by_bias
-            else:
-                ctx.by_weight, ctx.by_bias = errors.t() @ inputs, by_bias
+            if ctx.needs_input_grad[2]:
+                by_bias = errors.sum(0) if by_bias is None else by_bias + errors.sum(0)
+            errors = errors.to(dtype)
+            if by_weight is not None:
+                by_weight.addmm_(errors.t(), inputs)
+            elif ctx.needs_input_grad[1]:
+                by_weight = errors.t() @ inputs
             by_hidden.append(errors @ weight)
-        ctx.by_hidden = by_hidden
+        ctx.by_hidden, ctx.by_weight, ctx.by_bias = by_hidden, by_weight, by_bias
         return total
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         gradients = torch.cat(ctx.by_hidden), ctx.by_weight, ctx.by_bias
-        return *(gradient.float().mul_(scale) for gradient in gradients), None, None, None, None
+        scaled = (None if part is None else part.float().mul_(scale) for part in gradients)
+        return *scaled, None, None, None, None

@@ -10,9 +10,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fsmt_tools.nmt import linear
+from fsmt_tools.nmt.dropout import dropout
 from fsmt_tools.nmt.hardware import float_type
 from fsmt_tools.nmt.settings import LstmSettings
-from fsmt_tools.nmt.stepper import Choices
+from fsmt_tools.nmt.stepper import Choices, log_probabilities
 from fsmt_tools.text.subwords import PAD
 
 
@@ -73,8 +74,8 @@ class LstmNetwork(nn.Module):
     def forward(self, source: Tensor, previous: Tensor, precision: str) -> Tensor:
         """Teacher forcing: the output layer's inputs [sentences, length, embedding]."""
         prepare = linear.trainable if torch.is_grad_enabled() else linear.frozen
-        dropout = self.settings.dropout if self.training else 0
-        run = _Pass(self, partial(prepare, precision=precision), precision, dropout)
+        rate = self.settings.dropout if self.training else 0
+        run = _Pass(self, partial(prepare, precision=precision), precision, rate)
         memory, state = run.encode(source)
         outputs = []
         for gates in run.read(previous).split(1, dim=1):
@@ -100,15 +101,6 @@ def _cell(inputs: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, Tens
     return emit.sigmoid() * cell.tanh(), cell
 
 
-def _dropout(x: Tensor, rate: float) -> Tensor:
-    if not rate or x.device.type != "cpu":
-        return F.dropout(x, rate, training=rate > 0)
-    # torch draws a number for each element, on one core. One draw holds enough bits for four.
-    draws = torch.empty(x.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-    kept = draws.view(torch.int16)[: x.numel()].view(x.shape) >= int(rate * 2**16) - 2**15
-    return x * kept.to(x.dtype).div_(1 - rate)
-
-
 class _Pass:
     """The network's arithmetic, on layers prepared for one precision and one purpose.
 
@@ -117,11 +109,11 @@ class _Pass:
     """
 
     def __init__(
-        self, network: LstmNetwork, prepare: linear.Prepare, precision: str, dropout: float
+        self, network: LstmNetwork, prepare: linear.Prepare, precision: str, rate: float
     ) -> None:
         self._network, self._settings = network, network.settings
         self._dtype = float_type(precision)
-        self._drop: Callable[[Tensor], Tensor] = partial(_dropout, rate=dropout)
+        self._drop: Callable[[Tensor], Tensor] = partial(dropout, rate=rate)
         self._layers = {
             name: prepare(layer.weight, layer.bias)
             for name, layer in network.linears.items()
@@ -229,7 +221,7 @@ class LstmStepper:
     def __init__(self, network: LstmNetwork, precision: str) -> None:
         self._network = network
         self._prepare = partial(linear.frozen, precision=precision)
-        self._pass = _Pass(network, self._prepare, precision, dropout=0)
+        self._pass = _Pass(network, self._prepare, precision, rate=0)
         self._whole_output: linear.Linear | None = None
         # Each piece's share of the gates, filled in as pieces turn up. Unused rows take no memory.
         pieces = len(network.output_bias)
@@ -245,10 +237,15 @@ class LstmStepper:
         memory, decoder = self._pass.encode(source)
         return _Search(memory, choices.penalty, output, decoder)
 
-    def step(self, state: _Search, previous: Tensor) -> tuple[Tensor, _Search]:
+    def step(
+        self, state: _Search, previous: Tensor, live: Tensor | None = None
+    ) -> tuple[Tensor, _Search]:
         decoder = self._pass.advance(state.memory, state.decoder, self._read(previous))
-        logits = state.output(decoder[0]).float().add_(state.penalty)
-        return logits.log_softmax(-1), state._replace(decoder=decoder)
+        rows = decoder[0].flatten(0, 1)
+        logits = state.output(rows if live is None else rows[live])
+        return log_probabilities(logits, state.penalty, previous, live), state._replace(
+            decoder=decoder
+        )
 
     def _read(self, previous: Tensor) -> Tensor:
         if previous.device.type != "cpu":  # where finding the new pieces would stall the device
@@ -262,5 +259,6 @@ class LstmStepper:
         if sentences is None:
             sentences = torch.arange(len(parents), device=parents.device)
         else:
-            memory, penalty = _Memory(*(part[sentences] for part in memory)), penalty[sentences]
+            memory = _Memory(*(part[sentences] for part in memory))
+            penalty = penalty[sentences] if len(penalty) > 1 else penalty
         return _Search(memory, penalty, output, [x[sentences[:, None], parents] for x in decoder])

@@ -1,65 +1,110 @@
-"""A trained model and its self-contained folder."""
+"""A model trained from nothing, its self-contained folder, and opening a model of any kind."""
 
+import re
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors.torch import load_file, save
-from torch import Tensor
+from safetensors.torch import load_file
 
 from fsmt_tools import manifest
-from fsmt_tools.nmt.lstm import LstmNetwork
-from fsmt_tools.nmt.settings import LstmSettings
+from fsmt_tools.errors import FsmtError
+from fsmt_tools.nmt import pretrained
+from fsmt_tools.nmt.lstm import LstmNetwork, LstmStepper
+from fsmt_tools.nmt.pretrained import Pretrained
+from fsmt_tools.nmt.settings import ARCHITECTURES, LstmSettings, SearchSettings, TransformerSettings
 from fsmt_tools.nmt.shortlist import Shortlist
-from fsmt_tools.streams import replacing
-from fsmt_tools.text.subwords import FOLDER_FILE, Subwords
+from fsmt_tools.nmt.stepper import Stepper
+from fsmt_tools.nmt.tensors import write_tensors
+from fsmt_tools.nmt.transformer.network import TransformerNetwork, own_shape
+from fsmt_tools.nmt.transformer.stepper import TransformerStepper, for_search
+from fsmt_tools.text.subwords import FOLDER_FILE, START, Subwords
 
-KIND, _FORMAT = "translation", 1
+KIND, FORMAT = "translation", 1
 _WEIGHTS, _SHORTLIST = "weights.safetensors", "shortlist.safetensors"
-
-
-def write_tensors(
-    path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None
-) -> None:
-    # Through Python's own writing, so that a full disk is reported as it is everywhere else.
-    data = save({name: t.detach().to("cpu", copy=True) for name, t in tensors.items()}, metadata)
-    with replacing(path) as temporary:
-        temporary.write_bytes(data)
+_SHORTEST_LIMIT = 32  # even a model of short sentences does better whole than on fragments
 
 
 @dataclass(frozen=True)
 class Model:
-    network: LstmNetwork
-    subwords: Subwords
+    settings: LstmSettings | TransformerSettings
+    weights: dict[str, torch.Tensor]
+    vocabulary: Subwords
     shortlist: Shortlist
     tags: set[str]  # "" among them if it saw untagged lines
-    alphabet: str  # the characters of its training sources
-    longest: int  # the pieces in its longest training source
+    characters: str  # those of its training sources
+    longest: int  # the pieces that a source may have
+
+    search = SearchSettings()
+    takes_levels = False  # its tags are pieces of the source
+    risky = re.compile(r"(?<!\w)\d(?:[.,:]?\d){2,}+(?!\w)")  # numbers, which it would garble
+
+    def network(self) -> LstmNetwork | TransformerNetwork:
+        size = len(self.vocabulary.pieces)
+        if isinstance(self.settings, TransformerSettings):
+            shape = own_shape(size, self.settings)
+            return TransformerNetwork(shape, self.weights, dropout=self.settings.dropout)
+        with torch.device("meta"):  # no memory and no random numbers for weights that follow
+            network = LstmNetwork(size, self.settings)
+        network.load_state_dict(self.weights, assign=True)
+        return network
+
+    def stepper(self, _level: float, device: torch.device, precision: str) -> Stepper:
+        network = self.network().eval().requires_grad_(False).to(device)
+        if isinstance(network, LstmNetwork):
+            return LstmStepper(network, precision)
+        tensors = dict(for_search(network.tensors().items()))
+        return TransformerStepper(network.shape, tensors, (START,), precision)
 
     def save(self, folder: Path, training: dict[str, object]) -> None:
         """`training` is kept in the manifest as a record of how the model was made."""
         details = {
-            "arch": "lstm",
-            "network": asdict(self.network.settings),
+            "arch": self.settings.arch,
+            "network": asdict(self.settings),
             "tags": sorted(self.tags),
-            "alphabet": self.alphabet,
+            "alphabet": self.characters,
             "longest": self.longest,
             "training": training,
         }
-        with manifest.publishing(folder, KIND, _FORMAT, details):
-            self.subwords.save(folder / FOLDER_FILE)
-            write_tensors(folder / _WEIGHTS, self.network.state_dict())
+        with manifest.publishing(folder, KIND, FORMAT, details):
+            self.vocabulary.save(folder / FOLDER_FILE)
+            write_tensors(folder / _WEIGHTS, self.weights)
             write_tensors(folder / _SHORTLIST, asdict(self.shortlist))
 
     @classmethod
-    def load(cls, folder: Path) -> "Model":
-        with manifest.opening(folder, KIND, _FORMAT) as details:
-            subwords = Subwords.load(folder)
-            with torch.device("meta"):  # no memory and no random numbers for weights that follow
-                network = LstmNetwork(len(subwords.pieces), LstmSettings(**details["network"]))
-            network.load_state_dict(load_file(folder / _WEIGHTS), assign=True)
-            shortlist = Shortlist(**load_file(folder / _SHORTLIST))
-            tags, alphabet, longest = set(details["tags"]), details["alphabet"], details["longest"]
-            return cls(
-                network.eval().requires_grad_(False), subwords, shortlist, tags, alphabet, longest
-            )
+    def load(cls, folder: Path, details: dict[str, Any]) -> "Model":
+        model = cls(
+            ARCHITECTURES[details["arch"]](**details["network"]),
+            load_file(folder / _WEIGHTS),
+            Subwords.load(folder),
+            Shortlist(**load_file(folder / _SHORTLIST)),
+            set(details["tags"]),
+            details["alphabet"],
+            max(_SHORTEST_LIMIT, details["longest"]),
+        )
+        model.network()  # weights that do not fit are damage, and are reported as such here
+        return model
+
+
+def load_model(
+    name: Path | str, prefix: str | None = None, tell: Callable[[str], object] = bool
+) -> Model | Pretrained:
+    """A folder made by fsmt-train or by transformers, or a name on the Hugging Face hub.
+
+    `prefix` replaces the text that a pretrained model reads before each source. `tell` hears of
+    a download before it starts.
+    """
+    folder, model = Path(name), None
+    if (folder / manifest.MANIFEST).exists():
+        with manifest.opening(folder, KIND, FORMAT) as details:
+            if details["arch"] == pretrained.ARCH:
+                model = Pretrained.load(folder, details, tell)
+            elif prefix:
+                raise FsmtError("was trained from nothing", "leave out --prefix", folder)
+            else:
+                return Model.load(folder, details)
+    model = model or Pretrained.open(str(name), tell)
+    model.vocabulary.set_prefix(prefix, name)
+    return model

@@ -1,4 +1,4 @@
-"""From raw pairs, read once, to a subword model and datasets in a run's working folder."""
+"""From raw pairs, read once, to datasets in a run's working folder."""
 
 import hashlib
 import json
@@ -13,11 +13,11 @@ import numpy as np
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.manifest import write_json
 from fsmt_tools.nmt.dataset import Dataset
+from fsmt_tools.nmt.origins import Origin
 from fsmt_tools.nmt.settings import TrainingSettings
 from fsmt_tools.streams import Batch, read_lines, writing
 from fsmt_tools.text import records
-from fsmt_tools.text.spans import mask_pair
-from fsmt_tools.text.subwords import FOLDER_FILE, Subwords
+from fsmt_tools.text.subwords import Subwords
 from fsmt_tools.text.tags import describe, split_tag
 
 _SUMMARY = "data.json"
@@ -88,32 +88,30 @@ def check_tags(dev: Spool, trained: set[str]) -> None:
 
 
 def prepare(
-    folder: Path, train: Spool, dev: Spool, given: Subwords | None, settings: TrainingSettings
+    folder: Path, train: Spool, dev: Spool, origin: Origin, settings: TrainingSettings
 ) -> None:
-    """Write the subword model, the datasets `train` and `dev`, and last their summary."""
-    subwords = given or Subwords.learn(
-        (text for pair in train.pairs() for text in pair), settings.bpe_size
-    )
-    subwords.save(folder / FOLDER_FILE)
+    """Write what the origin learns from the text, the datasets, and last their summary."""
+    untagged = ((split_tag(source)[1], target) for source, target in train.pairs())
+    origin.prepare(folder, untagged, settings.bpe_size)
+    vocabulary = origin.vocabulary(folder)
 
-    def masked(pair: tuple[str, str]) -> tuple[str, str]:
-        tag, text = split_tag(pair[0])
-        source, target = mask_pair(text, pair[1])
-        return f"{tag} {source}" if tag else source, target
+    def examples(spool: Spool) -> Iterator[tuple[str, str]]:
+        for tagged, text in spool.pairs():
+            tag, untagged = split_tag(tagged)
+            for source, target in origin.examples(untagged, text, spool is train):
+                yield f"{tag} {source}" if tag else source, target
 
-    def store(name: str, spool: Spool, pairs: Iterable[tuple[str, str]]) -> list[dict[str, int]]:
-        tags, too_long = Dataset.write(folder / name, pairs, subwords, settings.max_length)
+    def store(name: str, spool: Spool) -> list[dict[str, int]]:
+        tags, reasons = Dataset.write(
+            folder / name, examples(spool), vocabulary, settings.max_length
+        )
         if not tags:
-            cause = f"every {name} pair is longer than {settings.max_length} pieces"
-            raise FsmtError(cause, "raise --max-length")
-        reasons = {
-            "with an empty side": spool.empty,
-            f"over {settings.max_length} pieces": too_long,
-        }
-        return [dict(tags), dict(+Counter(reasons))]
+            cause = f"every {name} pair is left out, as one {' or '.join(reasons)}"
+            raise FsmtError(cause, "raise --max-length, or check the data")
+        return [dict(tags), dict(Counter({"with an empty side": spool.empty}) + reasons)]
 
-    tags, left_out = store("train", train, map(masked, train.pairs()))
-    dev_tags, dev_left_out = store("dev", dev, dev.pairs())
+    tags, left_out = store("train", train)
+    dev_tags, dev_left_out = store("dev", dev)
     summary = Summary(tags, train.alphabet(), left_out, sum(dev_tags.values()), dev_left_out)
     write_json(folder / _SUMMARY, asdict(summary))
 

@@ -1,6 +1,5 @@
 """A training run in its folder: begun, resumed or refused, and published as a model."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -16,10 +15,9 @@ from fsmt_tools import manifest
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt import hardware, preparation
 from fsmt_tools.nmt.dataset import Dataset
-from fsmt_tools.nmt.lstm import LstmNetwork
-from fsmt_tools.nmt.model import KIND, Model
-from fsmt_tools.nmt.settings import LstmSettings, Stopping, TrainingSettings
-from fsmt_tools.nmt.shortlist import Shortlist
+from fsmt_tools.nmt.model import KIND
+from fsmt_tools.nmt.origins import Learnt, Origin
+from fsmt_tools.nmt.settings import Stopping, TrainingSettings
 from fsmt_tools.nmt.trainer import Event, Trainer
 from fsmt_tools.nmt.updater import Updater
 from fsmt_tools.streams import Batch
@@ -32,11 +30,10 @@ _STATE, _INCOMING = ".training", ".incoming"
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    network: LstmSettings = field(default_factory=LstmSettings)
+    origin: Origin
     settings: TrainingSettings = field(default_factory=TrainingSettings)
     stopping: Stopping = field(default_factory=Stopping)
-    subwords: Subwords | None = None  # None: learn them
-    pieces: bool = False  # whether the input is already split by `subwords`
+    joiner: Subwords | None = None  # the model whose pieces the input is in, if it is
     overwrite: bool = False
     extend: bool = False  # train a finished model further
     device: str = "auto"
@@ -70,7 +67,7 @@ class Run:
         manifest.check_kind(self.folder, KIND)
         finished = (self.folder / manifest.MANIFEST).exists()
         if self.extend and not (self.folder / _STATE).exists():
-            cause = "there is no run to continue (one that ended by --patience keeps no checkpoint)"
+            cause = "there is no run to continue (only --max-updates and -minutes leave one)"
             raise FsmtError(cause, "leave out --continue", self.folder)
         if finished and not (self.overwrite or self.extend):
             remedy = "pass --overwrite to replace it, or --continue to train it further"
@@ -83,9 +80,8 @@ class Run:
         shutil.rmtree(incoming, ignore_errors=True)
         incoming.mkdir()
         try:
-            joiner = self.subwords if self.pieces else None
-            held_out = preparation.Spool(incoming / "dev.tsv", dev, joiner)
-            training = preparation.Spool(incoming / "train.tsv", pairs, joiner)
+            held_out = preparation.Spool(incoming / "dev.tsv", dev, self.joiner)
+            training = preparation.Spool(incoming / "train.tsv", pairs, self.joiner)
             for name, spool in ("training", training), ("dev", held_out):
                 if not spool.tags:
                     raise FsmtError(f"there are no {name} pairs", "give source<TAB>target lines")
@@ -94,12 +90,11 @@ class Run:
             identity: dict[str, Any] = {
                 "training data": training.digest,
                 "dev data": held_out.digest,
-                "bpe": self.subwords and hashlib.sha256(self.subwords.model).hexdigest(),
-                **asdict(self.network),
+                **self.origin.identity(),
                 **asdict(self.settings),
             }
             if (finished and self.overwrite) or not self._resumes(state, identity):
-                preparation.prepare(incoming, training, held_out, self.subwords, self.settings)
+                preparation.prepare(incoming, training, held_out, self.origin, self.settings)
                 manifest.write_json(incoming / "identity.json", identity)
                 for text in incoming.glob("*.tsv"):
                     text.unlink()
@@ -126,14 +121,13 @@ class Run:
         state = self.folder / _STATE
         for abandoned in state.glob(".*"):  # checkpoints cut short by a kill
             abandoned.unlink()
-        summary, subwords = preparation.read_summary(state), Subwords.load(state)
+        summary = preparation.read_summary(state)
         train, dev = Dataset(state / "train"), Dataset(state / "dev")
-        vocabulary = len(subwords.pieces)
+        vocabulary = len(self.origin.vocabulary(state).pieces)
         frequencies = torch.from_numpy(train.target_counts(vocabulary)).float() + 1
 
         torch.manual_seed(self.settings.seed)
-        network = LstmNetwork(vocabulary, self.network)
-        network.initialise(frequencies)
+        network = self.origin.network(frequencies, set(summary.tags))
         precision = hardware.training_precision(self.precision, device)
         tokens = float(train.lengths[:, 1].mean()) * min(self.settings.batch_size, len(train))
         updater = Updater(network.to(device), self.settings, frequencies, tokens, precision)
@@ -147,14 +141,13 @@ class Run:
 
         reason = trainer.run(self.stopping, self.log_every)
 
-        shortlist = Shortlist.learn(train, vocabulary)
-        longest = int(train.lengths[:, 0].max())
-        model = Model(network, subwords, shortlist, set(summary.tags), summary.alphabet, longest)
         outcome = {
             "pairs": len(train),
             "updates": trainer.progress.best_update,
             "perplexity": trainer.progress.best_perplexity,
         }
-        model.save(self.folder, {**asdict(self.settings), **method, **outcome})
-        if reason == "patience":
+        record = {**asdict(self.settings), **method, **outcome}
+        learnt = Learnt(train, set(summary.tags), summary.alphabet, record)
+        self.origin.save(self.folder, state, network, learnt)
+        if reason in ("patience", "epochs"):
             shutil.rmtree(state)

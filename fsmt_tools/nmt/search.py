@@ -11,6 +11,7 @@ from fsmt_tools.nmt.settings import SearchSettings
 from fsmt_tools.nmt.stepper import Choices, Stepper
 from fsmt_tools.text.subwords import END, PAD, START
 
+_GROUP = 32
 _LOOP = 3  # a run of three pieces may come this often before it counts as a loop
 
 
@@ -57,30 +58,46 @@ def beam_search(
     prefixes = source.new_full((count, 1, 1), START)  # [sentences, beam, 1 + pieces so far]
     totals = torch.zeros(count, 1, device=device)  # [sentences, beam]
     ended = _Ended(count, beam, max(limits.tolist()), device)
-    shortest_limit = int(limits.min())
+    shortest_limit, live = int(limits.min()), None
+    prune = None if hooks else settings.prune
 
     while True:
         written = prefixes.shape[2] - 1
-        scores, state = stepper.step(state, prefixes[:, :, -1])
+        scores, state = stepper.step(state, prefixes[:, :, -1], live)
         step = Step(source, prefixes[:, :, 1:], choices.pieces, scores)
         for hook in hooks:
             scores = scores + hook(step)
+        scores = scores.view(-1, len(is_end))  # [live hypotheses, columns]
         if written < settings.min_length:
             scores.masked_fill_(is_end, -math.inf)
         if written >= shortest_limit:
-            scores.masked_fill_((limits <= written)[:, None, None] & ~is_end, -math.inf)
+            full = (limits <= written).repeat_interleave(totals.shape[1])
+            scores.masked_fill_(
+                (full if live is None else full[live])[:, None] & ~is_end, -math.inf
+            )
 
         # Enough candidates for a full beam even if each hypothesis both ends and loops.
-        scores = scores.add_(totals[:, :, None]).flatten(1)  # [sentences, beam * columns]
+        scores, columns = (_spread(x, totals, live) for x in _top(scores, 3 * beam))
+        scores = scores.add_(totals[:, :, None]).flatten(1)  # [sentences, beam * each one's best]
         totals, best = scores.topk(min(3 * beam, scores.shape[1]))  # [sentences, candidates]
-        parents, pieces = best // len(is_end), choices.pieces[best % len(is_end)]
+        parents = best // columns.shape[2]
+        pieces = choices.pieces[columns.flatten(1).gather(1, best)]
         prefixes = torch.cat([_pick(prefixes, parents), pieces[:, :, None]], 2)
+        if settings.no_repeat and written >= settings.no_repeat:
+            totals = totals.masked_fill(_final_repeats(prefixes, settings.no_repeat) > 1, -math.inf)
+            totals, best = totals.sort(descending=True)
+            prefixes, parents = _pick(prefixes, best), parents.gather(1, best)
+            pieces = prefixes[:, :, -1]
 
         ending = torch.where(pieces == END, totals, -math.inf)[:, :beam]
         ended.add(ending / (written + 1) ** power, prefixes[:, :beam, 1:-1])
         dead = pieces == END
         if settings.stop_loops and written > _LOOP:
-            dead |= _final_repeats(prefixes) > repeats[:, None]
+            dead |= _final_repeats(prefixes, 3) > repeats[:, None]
+        if prune:
+            # Whatever has ended is compared as it would stand at this length.
+            best_ended = ended.scores[:, :1] * (written + 1) ** power
+            dead |= totals < torch.maximum(totals[:, :1], best_ended) - prune
         totals, kept = totals.masked_fill(dead, -math.inf).topk(min(beam, totals.shape[1]))
         prefixes, parents = _pick(prefixes, kept), parents.gather(1, kept)
 
@@ -100,12 +117,48 @@ def beam_search(
                 results[owner] = found[: settings.nbest]
             if done.all():
                 return results
-            going = (~done).nonzero()[:, 0]
+            going = _close_ranks(done)
             ended.keep(going)
             source, limits, repeats, owners, prefixes, totals, parents = (
                 x[going] for x in (source, limits, repeats, owners, prefixes, totals, parents)
             )
+        if prune:
+            alive = totals > -math.inf
+            width = int(alive.sum(1).max())
+            totals, prefixes, parents, alive = (
+                x[:, :width] for x in (totals, prefixes, parents, alive)
+            )
+            live = None if alive.all() else alive.flatten().nonzero()[:, 0]
         state = stepper.select(state, parents, going)
+
+
+def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each row's best scores and their columns. A maximum is far quicker to find than a top few,
+    so the best groups of columns are found first."""
+    rows, columns = scores.shape
+    groups = columns // _GROUP
+    if groups < 8 * count or not scores.is_cpu:
+        return scores.topk(min(count, columns))
+    best = scores[:, : groups * _GROUP].view(rows, _GROUP, groups).amax(1).topk(count).indices
+    members = (best[:, :, None] + torch.arange(0, groups * _GROUP, groups)).flatten(1)
+    members = torch.cat([members, torch.arange(groups * _GROUP, columns).expand(rows, -1)], 1)
+    values, places = scores.gather(1, members).topk(count)
+    return values, members.gather(1, places)
+
+
+def _spread(rows: Tensor, totals: Tensor, live: Tensor | None) -> Tensor:
+    """The live hypotheses' rows as [sentences, beam, ...]. The others' totals are -inf already."""
+    if live is not None:
+        rows = rows.new_zeros(totals.numel(), rows.shape[1]).index_copy_(0, live, rows)
+    return rows.view(*totals.shape, -1)
+
+
+def _close_ranks(done: Tensor) -> Tensor:
+    """The unfinished sentences, with the last ones in the places of those that are done."""
+    going = (~done).nonzero()[:, 0]
+    order = torch.arange(len(going), device=done.device)
+    order[done[: len(going)]] = going[going >= len(going)]
+    return order
 
 
 class _Ended:
@@ -139,8 +192,8 @@ class _Ended:
 def _limits(source: Tensor, settings: SearchSettings) -> Tensor:
     lengths = (source != PAD).sum(1)
     if settings.max_length is not None:
-        return torch.full_like(lengths, settings.max_length)
-    return (2 * lengths + 10).clamp(min=settings.min_length)
+        return torch.full_like(lengths, min(settings.max_length, settings.positions))
+    return (2 * lengths + 10).clamp(min=settings.min_length).clamp(max=settings.positions)
 
 
 def _pick(rows: Tensor, places: Tensor) -> Tensor:
@@ -148,9 +201,9 @@ def _pick(rows: Tensor, places: Tensor) -> Tensor:
     return rows.gather(1, places[:, :, None].expand(-1, -1, rows.shape[2]))
 
 
-def _final_repeats(pieces: Tensor) -> Tensor:
-    """How often each row's last three pieces occur in it."""
-    runs = pieces.unfold(-1, 3, 1)  # [sentences, candidates, runs, 3]
+def _final_repeats(pieces: Tensor, length: int) -> Tensor:
+    """How often the run of this length that ends each row occurs in it."""
+    runs = pieces.unfold(-1, length, 1)  # [sentences, candidates, runs, length]
     return (runs == runs[..., -1:, :]).all(-1).sum(-1)
 
 

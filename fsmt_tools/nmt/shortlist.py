@@ -14,7 +14,8 @@ from torch import Tensor
 
 from fsmt_tools.nmt.dataset import Dataset
 from fsmt_tools.nmt.stepper import Choices
-from fsmt_tools.text.subwords import END, PAD, SLOTS, Subwords
+from fsmt_tools.text.subwords import END, PAD, SLOTS
+from fsmt_tools.text.vocabulary import Vocabulary
 
 _COMMON, _TRANSLATIONS = 1024, 24
 _MOST_LINKS, _ROUNDS = 30_000_000, 3
@@ -48,6 +49,10 @@ class Shortlist:
         table[sources[best], ranks[best]] = targets[best]
         return cls(torch.from_numpy(common.astype(np.int32)), torch.from_numpy(table))
 
+    def joined(self, other: "Shortlist") -> "Shortlist":
+        common = torch.cat([self.common, other.common]).unique()
+        return Shortlist(common, torch.cat([self.translations, other.translations], 1))
+
 
 def _links(data: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every source piece with every target piece of a sample of pairs, and the target's number."""
@@ -68,16 +73,19 @@ def _links(data: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 class Chooser:
     """Decides which pieces each sentence may use: by these shortlists, or all if there are none."""
 
-    def __init__(self, subwords: Subwords, shortlists: Sequence[Shortlist]) -> None:
+    def __init__(self, vocabulary: Vocabulary, shortlists: Sequence[Shortlist]) -> None:
         self._shortlists = shortlists
-        self._unwritable = subwords.unwritable()
-        self._slots = [subwords.ids[slot] for slot in SLOTS]
-        self._always = torch.full((len(subwords.pieces),), not shortlists)
-        self._always[[END, subwords.ids["▁"]]] = True
+        self._unwritable = vocabulary.unwritable()
+        ids = {piece: number for number, piece in enumerate(vocabulary.pieces)}
+        self._slots = [ids[slot] for slot in SLOTS if slot in ids]
+        self._always = torch.full((len(vocabulary.pieces),), not shortlists)
+        self._always[[END, ids.get("▁", END)]] = True
         for shortlist in shortlists:
             self._always[shortlist.common] = True
 
     def __call__(self, source: Tensor, device: torch.device) -> Choices:
+        if not (self._shortlists or self._slots):  # the same for every sentence
+            source = source[:1]
         allowed = self._always.repeat(len(source), 1)  # [sentences, vocabulary]
         for shortlist in self._shortlists:
             allowed.scatter_(1, shortlist.translations[source].flatten(1).long(), True)

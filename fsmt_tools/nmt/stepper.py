@@ -14,18 +14,33 @@ class Choices:
     """The pieces that a batch is scored over. Column `c` of a step's scores is `pieces[c]`."""
 
     pieces: Tensor  # [columns], ascending
-    penalty: Tensor  # [sentences, 1, columns], 0 where a sentence may use a piece and -inf if not
+    penalty: Tensor  # [sentences or 1, 1, columns], 0 where a piece may be used and -inf if not
 
 
 class Stepper(Protocol):
     def start(self, source: Tensor, choices: Choices) -> Any:
         """Encode `source` [sentences, length] into a state with one hypothesis a sentence."""
 
-    def step(self, state: Any, previous: Tensor) -> tuple[Tensor, Any]:
-        """After `previous` [sentences, beam]: fp32 log probabilities [sentences, beam, columns]."""
+    def step(self, state: Any, previous: Tensor, live: Tensor | None = None) -> tuple[Tensor, Any]:
+        """After `previous` [sentences, beam]: fp32 log probabilities [sentences, beam, columns].
+
+        Given `live`, indices into the flattened `previous`, only theirs: [live, columns].
+        """
 
     def select(self, state: Any, parents: Tensor, sentences: Tensor | None) -> Any:
         """Keep these `sentences` (None: all) and their hypotheses `parents` [kept, new beam]."""
+
+
+def log_probabilities(
+    logits: Tensor, penalty: Tensor, previous: Tensor, live: Tensor | None
+) -> Tensor:
+    """What `step` returns, from `logits` [rows, columns], which are overwritten."""
+    logits = logits.float()
+    if live is None:
+        logits = logits.unflatten(0, previous.shape).add_(penalty)
+    else:
+        logits += penalty[live // previous.shape[1], 0] if len(penalty) > 1 else penalty[0]
+    return torch.log_softmax(logits, -1, out=logits)
 
 
 class Ensemble:
@@ -37,8 +52,10 @@ class Ensemble:
     def start(self, source: Tensor, choices: Choices) -> list[Any]:
         return [member.start(source, choices) for member in self._members]
 
-    def step(self, state: list[Any], previous: Tensor) -> tuple[Tensor, list[Any]]:
-        steps = [m.step(own, previous) for m, own in zip(self._members, state, strict=True)]
+    def step(
+        self, state: list[Any], previous: Tensor, live: Tensor | None = None
+    ) -> tuple[Tensor, list[Any]]:
+        steps = [m.step(own, previous, live) for m, own in zip(self._members, state, strict=True)]
         total = torch.stack([scores for scores, _ in steps]).logsumexp(0)
         return total - math.log(len(steps)), [own for _, own in steps]
 

@@ -14,8 +14,8 @@ from safetensors import SafetensorError, safe_open
 
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt.dataset import Dataset
-from fsmt_tools.nmt.model import write_tensors
 from fsmt_tools.nmt.settings import Stopping, TrainingSettings
+from fsmt_tools.nmt.tensors import write_tensors
 from fsmt_tools.nmt.updater import Updater
 
 Event = dict[str, Any]
@@ -48,6 +48,7 @@ class Trainer:
         self._updater, self._train, self._dev, self._settings = updater, train, dev, settings
         self._checkpoint, self._log, self._report = checkpoint, log, report
         self.progress = Progress(learning_rate=settings.learning_rate)
+        self._last = math.ceil(len(train) / settings.batch_size) * (settings.epochs or math.inf)
         self._best = updater.weights.to("cpu", copy=True)
         # One file holds all of these, so no kill can leave them at different updates.
         self._tensors = {"weights": updater.weights, "best": self._best, **updater.moments}
@@ -68,6 +69,7 @@ class Trainer:
         while not reason:
             source, target = self._train.padded(next(batches))
             self._seed()
+            self._updater.rate.fill_(self._rate())
             self._updater.update(torch.from_numpy(source), torch.from_numpy(target))
             tokens += int(np.count_nonzero(target))
             progress.update += 1
@@ -119,7 +121,14 @@ class Trainer:
         else:
             torch.default_generator.manual_seed(seed)
 
+    def _rate(self) -> float:
+        update = self.progress.update
+        rise = min(1, (update + 1) / (self._settings.warmup + 1))
+        return self.progress.learning_rate * rise * max(0, 1 - update / self._last)
+
     def _reason_to_stop(self, stopping: Stopping) -> str:
+        if self.progress.update >= self._last:
+            return "epochs"
         if self.progress.stale >= stopping.patience:
             return "patience"
         if self.progress.update >= (stopping.max_updates or math.inf):
@@ -142,7 +151,7 @@ class Trainer:
             "validation",
             perplexity=perplexity,
             best=perplexity < self.progress.best_perplexity,
-            learning_rate=self.progress.learning_rate,
+            learning_rate=self._rate(),
         )
         return perplexity
 
@@ -158,7 +167,6 @@ class Trainer:
         progress.stale = 0 if self._keep_if_best(perplexity) else progress.stale + 1
         if progress.stale and progress.stale % self._settings.decay_patience == 0:
             progress.learning_rate *= self._settings.decay
-            self._updater.rate.fill_(progress.learning_rate)
 
     def _save(self) -> None:
         metadata = {"progress": json.dumps(asdict(self.progress))}
@@ -173,4 +181,3 @@ class Trainer:
         except SafetensorError as error:
             cause, remedy = f"damaged checkpoint ({error})", "delete it to start again"
             raise FsmtError(cause, remedy, self._checkpoint) from error
-        self._updater.rate.fill_(self.progress.learning_rate)

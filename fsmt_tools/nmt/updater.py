@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fsmt_tools.nmt import loss
 from fsmt_tools.nmt.dataset import Dataset
-from fsmt_tools.nmt.lstm import LstmNetwork
+from fsmt_tools.nmt.origins import Network
 from fsmt_tools.nmt.settings import TrainingSettings
 from fsmt_tools.text.subwords import PAD, START
 
@@ -19,7 +19,7 @@ _CPU_SAMPLES = 2048
 class Updater:
     def __init__(
         self,
-        network: LstmNetwork,
+        network: Network,
         settings: TrainingSettings,
         frequencies: Tensor,
         tokens_a_batch: float,
@@ -57,7 +57,8 @@ class Updater:
 
     def update(self, source: Tensor, target: Tensor) -> None:
         """Learn from a batch, and add its loss to `summed_loss` without waiting for the device."""
-        self.network.train()
+        if not self.network.training:
+            self.network.train()
         if self.device.type != "cuda":
             self._update(source.to(self.device), target.to(self.device))
             return

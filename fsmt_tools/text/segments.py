@@ -5,19 +5,11 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from fsmt_tools.text.alphabet import Alphabet
 from fsmt_tools.text.sentences import split_sentences
-from fsmt_tools.text.spans import Masked, Span, find_spans, merge
+from fsmt_tools.text.spans import Masked, find_spans, merge
 from fsmt_tools.text.subwords import SLOTS
 
-# Typographic forms, to be read as the plain ones by a model that never saw them.
-_PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"', "«": '"', "»": '"', "…": "..."}
-_PLAIN |= {"–": "-", "—": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "}
-_SPACED_LETTER = (
-    r"(?:(?=\w)[\x00-\u07ff\u1e00-\u1fff])"  # of a script that puts spaces between words
-)
-_SPACED_WORD = re.compile(rf"{_SPACED_LETTER}+|\S")
-_ENDLESS_WORD = re.compile(rf"{_SPACED_LETTER}{{80,}}")
-_LONG_NUMBER = re.compile(r"(?<!\w)\d(?:[.,:]?\d){2,}+(?!\w)")
 _LETTER = re.compile(r"[^\W\d_]")
 _MARK = SLOTS[0]  # holds the place of every protected span until a segment numbers its own
 # Tabs and line separators part texts as surely as a full stop does.
@@ -31,19 +23,25 @@ class Segment:
     masked: Masked
     shouted: bool
     final_marks: str
+    spellings: dict[str, str]  # of the words that the model reads in simpler letters
 
     @classmethod
-    def of(cls, masked: Masked) -> "Segment":
+    def of(cls, masked: Masked, alphabet: Alphabet) -> "Segment":
         """Models have seen few capitals and few `!!!!!!`, and loop on them; both are put back."""
         text, marks = masked.text, _RUN_OF_MARKS.search(masked.text[-64:])
         if marks:
             text = text[: len(text) - len(marks[0]) + 1]
         shouted = text.isupper() and sum(map(str.isalpha, text)) > 3
-        masked = Masked(text.capitalize() if shouted else text, masked.contents)
-        return cls(masked, shouted, marks[0] if marks else "")
+        text, spellings = alphabet.respell(text.capitalize() if shouted else text)
+        return cls(Masked(text, masked.contents), shouted, marks[0] if marks else "", spellings)
 
     def restore(self, translation: str) -> str:
         text = translation.replace("\ufffd", "").strip() or self.masked.text
+        if self.spellings:
+            text = re.sub(r"\w+", lambda word: self.spellings.get(word[0], word[0]), text)
+        # A model that lacks a capital, as T5 lacks Ç, can only start with the small letter.
+        if self.masked.text[0].isupper() and not text[0].isascii():
+            text = text[0].upper() + text[1:]
         if self.final_marks:
             text = text.rstrip("!?.") + self.final_marks
         return self.masked.restore(text.upper() if self.shouted else text)
@@ -51,13 +49,10 @@ class Segment:
 
 class Segmenter:
     def __init__(
-        self, alphabet: str, count_pieces: Callable[[str], int], longest: int, split: bool
+        self, alphabet: Alphabet, count_pieces: Callable[[str], int], longest: int, split: bool
     ) -> None:
         """For a model that knows these characters and sources of up to `longest` pieces."""
-        self._known = frozenset(alphabet + " .!?")
-        plain = {old: new for old, new in _PLAIN.items() if self._known.issuperset(new)}
-        self._plain = {ord(old): new for old, new in plain.items() if old not in self._known}
-        self._known |= plain.keys()
+        self._alphabet = alphabet
         self._count_pieces, self._longest, self._split = count_pieces, longest, split
 
     def __call__(self, line: str) -> list[Segment | str]:
@@ -68,22 +63,13 @@ class Segmenter:
         return [part for part in parts if part]
 
     def _segments(self, text: str) -> Iterator[Segment | str]:
-        spans = merge(text, find_spans(text) + self._unreadable(text))
+        spans = merge(text, find_spans(text) + self._alphabet.unreadable(text))
         contents = iter([text[start:end] for start, end in spans])
         edges = [0, *(edge for span in spans for edge in span), len(text)]
         marked = _MARK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
         for sentence in split_sentences(marked) if self._split else [marked]:
             for part in self._fit(sentence):
                 yield from self._dress(part, [next(contents) for _ in range(part.count(_MARK))])
-
-    def _unreadable(self, text: str) -> list[Span]:
-        """What the model would garble: long numbers, endless words, unknown characters."""
-        spans = [m.span() for kind in (_LONG_NUMBER, _ENDLESS_WORD) for m in kind.finditer(text)]
-        if not self._known.issuperset(text):
-            for match in _SPACED_WORD.finditer(text):
-                if not any(map(self._known.issuperset, (match[0], match[0].lower()))):
-                    spans.append(match.span())
-        return spans
 
     def _fit(self, text: str) -> Iterator[str]:
         """Halve a text, at a clause if one is near, until its parts are short enough."""
@@ -121,6 +107,6 @@ class Segmenter:
             yield contents[-1] + after
         else:
             slots = iter(SLOTS)
-            core = re.sub(_MARK, lambda _: next(slots), core).translate(self._plain)
+            core = re.sub(_MARK, lambda _: next(slots), core)
             masked = Masked(re.sub("  +", " ", core), dict(zip(SLOTS, contents, strict=False)))
-            yield from (before, Segment.of(masked), after)
+            yield from (before, Segment.of(masked, self._alphabet), after)

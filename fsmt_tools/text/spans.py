@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fsmt_tools.text.subwords import SLOTS
@@ -89,16 +90,19 @@ class Masked:
         return " " * left + self.contents[match[0]] + " " * right
 
 
-def mask_pair(source: str, target: str) -> tuple[str, str]:
+def mask_pair(
+    source: str, target: str, more: Sequence[Span] = (), names_only: bool = False
+) -> tuple[str, str]:
     """A training pair with slots, from which a model learns to carry slots across.
 
     Few corpora have enough links and placeholders for that, so in one pair in eight, words that
     both sides share (names and numbers, mostly) become slots as well.
     """
     dice = zlib.crc32(source.encode())
-    shared = [source[start:end] for start, end in merge(source, find_spans(source))]
+    shared = [source[start:end] for start, end in merge(source, [*find_spans(source), *more])]
     if dice % 8 == 0:
         words = set(_WORD.findall(target))
+        words = {word for word in words if not names_only or _is_name(word, source)}
         shared += [word for word in _WORD.findall(source) if word in words][:3]
     # Starting anywhere gives the later slots as much practice as the first.
     slots = iter((SLOTS * 2)[dice // 8 % len(SLOTS) :][: len(SLOTS)])
@@ -106,3 +110,7 @@ def mask_pair(source: str, target: str) -> tuple[str, str]:
         if source.count(text) == target.count(text) == 1 and (slot := next(slots, None)):
             source, target = source.replace(text, slot), target.replace(text, slot)
     return source, target
+
+
+def _is_name(word: str, source: str) -> bool:
+    return word.istitle() and not source.startswith(word)

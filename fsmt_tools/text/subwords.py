@@ -41,6 +41,9 @@ class Subwords:
             lambda word: " ".join(map(self.pieces.__getitem__, self._encode_word(word)))
         )
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Subwords) and self.pieces == other.pieces
+
     @classmethod
     def learn(cls, texts: Iterable[str], size: int) -> "Subwords":
         """Learn up to `size` pieces; a small corpus gives fewer."""
@@ -99,6 +102,9 @@ class Subwords:
         for word in text.split(" ") if text else ():
             ids += self._word_ids[word]
         return ids
+
+    def encode_target(self, text: str) -> list[int]:
+        return self.encode(text)
 
     def decode(self, ids: list[int]) -> str:
         return self._processor.decode(ids)

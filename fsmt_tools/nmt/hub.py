@@ -1,0 +1,66 @@
+"""Finding a pretrained model on this machine, or else downloading it once."""
+
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from fsmt_tools.errors import FsmtError
+from fsmt_tools.text.tokenisers import FILES
+
+SETTINGS = ("config.json", "generation_config.json", *FILES)
+
+
+def fetch(name: str, revision: str | None, tell: Callable[[str], object]) -> Path:
+    """The folder of a model on the Hugging Face hub. Its name is the revision's commit."""
+    from huggingface_hub import try_to_load_from_cache
+
+    # The weights come last, so with them in the cache there is no need of the network.
+    for weights in "model.safetensors", "model.safetensors.index.json", "pytorch_model.bin":
+        try:
+            found = try_to_load_from_cache(name, weights, revision=revision)
+        except ValueError:
+            raise FsmtError("no such model folder", "check the path", name) from None
+        if isinstance(found, str) and any(Path(found).with_name(f).exists() for f in FILES):
+            return Path(found).parent
+    try:
+        return _download(name, revision, tell)
+    except FsmtError:
+        raise
+    except Exception as error:  # the hub and its HTTP client each raise their own
+        reason = str(error).strip().partition("\n")[0][:200]
+        cause = f"not a folder, and cannot be downloaded from the Hugging Face hub ({reason})"
+        raise FsmtError(cause, "check the name and the connection", name) from error
+
+
+def _download(name: str, revision: str | None, tell: Callable[[str], object]) -> Path:
+    import json
+
+    from huggingface_hub import hf_hub_download, model_info
+    from tqdm import tqdm
+
+    from fsmt_tools.nmt.transformer.shape import Shape
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    listing = model_info(name, revision=revision, files_metadata=True).siblings or []
+    sizes = {file.rfilename: file.size or 0 for file in listing}
+
+    def get(file: str, bar: bool = False) -> Path:
+        class Bar(tqdm):  # type: ignore[type-arg]
+            def __init__(self, *arguments: object, **settings: object) -> None:
+                settings = {key: value for key, value in settings.items() if key != "name"}
+                settings |= {"disable": not (bar and sys.stderr.isatty()), "leave": False}
+                super().__init__(*arguments, **settings)  # type: ignore[call-overload]
+
+        return Path(hf_hub_download(name, file, revision=revision, tqdm_class=Bar))
+
+    try:  # before hundreds of megabytes are spent on it
+        Shape.of(json.loads(get("config.json").read_bytes()))
+    except FsmtError as error:
+        raise FsmtError(error.cause, error.remedy, name) from None
+    weights = sorted(f for f in sizes if f.startswith("model") and ".safetensors" in f)
+    weights = weights or ["pytorch_model.bin"]
+    tell(f"downloading {name} ({sum(sizes.get(f, 0) for f in weights) / 1e6:,.0f} MB), once")
+    for file in filter(sizes.__contains__, SETTINGS):
+        get(file)
+    return [get(file, bar=True) for file in weights][-1].parent

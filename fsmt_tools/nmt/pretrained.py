@@ -1,0 +1,144 @@
+"""A pretrained model, as it came or with an adapter that fsmt-train made."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fsmt_tools import manifest
+from fsmt_tools.errors import FsmtError
+from fsmt_tools.nmt import hub
+from fsmt_tools.nmt.settings import SearchSettings
+from fsmt_tools.nmt.transformer import adapter as adapters
+from fsmt_tools.nmt.transformer.adapter import Adapter
+from fsmt_tools.nmt.transformer.cache import int8_weights
+from fsmt_tools.nmt.transformer.checkpoint import Checkpoint
+from fsmt_tools.nmt.transformer.stepper import TransformerStepper, for_search
+from fsmt_tools.text.alphabet import Alphabet
+from fsmt_tools.text.tags import UNTAGGED
+from fsmt_tools.text.tokenisers import RISKY, Tokeniser
+
+ARCH = "adapter"
+OWN_BASE = "base"  # the folder, inside a model's, of weights that were trained in full
+_LONGEST = 128  # pieces; translators begin to leave clauses out not far beyond
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    checkpoint: Checkpoint
+    base: dict[str, Any]  # `name`, and the hub's `revision` or a local folder's `fingerprint`
+    adapter: Adapter = field(default_factory=lambda: Adapter({}))
+    adapter_files: tuple[Path, ...] = ()
+    tags: set[str] = field(default_factory=lambda: {UNTAGGED})
+
+    shortlist = None
+    takes_levels = True
+
+    @classmethod
+    def open(cls, name: str, tell: Callable[[str], object], revision: str = "") -> "Pretrained":
+        """A Hugging Face folder, or a name on the hub with an optional `@revision`."""
+        if Path(name).is_dir():
+            checkpoint = Checkpoint(Path(name))
+            place = {"name": str(Path(name).resolve()), "fingerprint": _fingerprint(checkpoint)}
+            return cls(checkpoint, place)
+        if Path(name).exists():
+            raise FsmtError("no such model folder", "name the folder, not a file in it", name)
+        name, _, wanted = name.partition("@")
+        folder = hub.fetch(name, revision or wanted or None, tell)
+        return cls(Checkpoint(folder), {"name": name, "revision": folder.name})
+
+    @classmethod
+    def load(
+        cls, folder: Path, details: dict[str, Any], tell: Callable[[str], object]
+    ) -> "Pretrained":
+        """The model that `details`, the manifest of this folder, describe."""
+        base = details["base"]
+        if "revision" in base:
+            model = cls(Checkpoint(hub.fetch(base["name"], base["revision"], tell)), base)
+        else:
+            place = folder / base["name"]
+            model = cls.open(str(place), tell) if place.is_dir() else None  # type: ignore[assignment]
+            if not model or model.base["fingerprint"] != base["fingerprint"]:
+                cause = f"its base model {place} is {'changed' if model else 'missing'}"
+                raise FsmtError(cause, "put it back, or name its new place in model.json", folder)
+        model.vocabulary.prefix = details["prefix"]
+        modules = [part for parts in model.checkpoint.shape.linears().values() for part in parts]
+        return replace(
+            model,
+            adapter=Adapter.load(folder, details["blocks"], modules),
+            adapter_files=tuple(adapters.files(folder, details["blocks"])),
+            tags=set(details["tags"]),
+        )
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "arch": ARCH,
+            "base": self.base,
+            "prefix": self.vocabulary.prefix,
+            "blocks": list(self.adapter.blocks),
+            "tags": sorted(self.tags),
+        }
+
+    @property
+    def vocabulary(self) -> Tokeniser:
+        return self.checkpoint.tokeniser
+
+    @property
+    def characters(self) -> str | None:
+        return self.vocabulary.alphabet
+
+    risky = RISKY
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return Alphabet(self.characters, self.risky)
+
+    @property
+    def longest(self) -> int:
+        """Room is left for the end, and for a translation that is longer than its source."""
+        positions = self.checkpoint.shape.positions
+        return min(positions - 2, 1024 if self.search.max_length else min(_LONGEST, positions // 2))
+
+    @property
+    def search(self) -> SearchSettings:
+        """The checkpoint's generation settings. Its lengths count the pieces that start it off."""
+        own, usual, given = self.checkpoint.generation, SearchSettings(), len(self.vocabulary.start)
+        shortest = max(1, own.get("min_length", 0) - given)
+        return SearchSettings(
+            beam=own.get("num_beams", 4),
+            length_penalty=own.get("length_penalty", usual.length_penalty),
+            min_length=shortest,
+            # Only a summariser's limit is meant. A translator's would cut lines short or be idle.
+            max_length=own["max_length"] - given - 1
+            if shortest > 1 and "max_length" in own
+            else None,
+            no_repeat=own.get("no_repeat_ngram_size", 0),
+            positions=self.checkpoint.shape.positions - given,
+        )
+
+    def stepper(self, level: float, device: torch.device, precision: str) -> TransformerStepper:
+        """The adapter is merged in, so that it costs nothing at each step."""
+
+        def tensors() -> Iterator[tuple[str, Tensor]]:
+            return for_search(self.checkpoint.tensors(self.adapter, level))
+
+        shape, start = self.checkpoint.shape, self.vocabulary.start
+        with manifest.reporting_damage(self.checkpoint.folder):
+            if precision == "int8":
+                sources = [*self.checkpoint.files, *self.adapter_files]
+                variant = f"{level if self.adapter.blocks else 0.0:z} {self.vocabulary.rows[:4]}"
+                weights = int8_weights(sources, variant, tensors)
+            else:
+                weights = {name: tensor.to(device) for name, tensor in tensors()}
+            return TransformerStepper(shape, weights, start, precision)
+
+
+def _fingerprint(checkpoint: Checkpoint) -> str:
+    """Of the norms, which are small and which any training changes."""
+    norms = list(checkpoint.shape.norms().values())[:4]
+    data = b"".join(checkpoint.read(f"{norm}.weight").numpy().tobytes() for norm in norms)
+    return hashlib.sha256(data).hexdigest()[:16]
