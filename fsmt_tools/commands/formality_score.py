@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 @click.option(
     "-t", "--text", "texts", multiple=True, help="Score this and read nothing; may repeat."
 )
+@click.option("--nbest", is_flag=True, help="Add the feature Formality0= to an n-best list.")
 @click.option("--sentences", is_flag=True, help="Write a record for each sentence of a line.")
 @click.option("--explain", is_flag=True, help="Show the words that moved the score.")
 @click.option("--summary", is_flag=True, help="Draw a histogram in place of the records.")
@@ -49,6 +50,7 @@ def formality_score(
     scorer: str | None,
     field: int | None,
     texts: tuple[str, ...],
+    nbest: bool,
     sentences: bool,
     explain: bool,
     summary: bool,
@@ -67,6 +69,8 @@ def formality_score(
     if texts and files != ("-",):
         raise click.UsageError("give -t or files, not both")
     checking = low is not None or high is not None
+    if nbest and any((texts, field is not None, sentences, explain, summary, as_json, checking)):
+        raise click.UsageError("--nbest goes only with -l, --scorer, --encoding and -o")
     limits = -math.inf if low is None else low, math.inf if high is None else high
     if not limits[0] <= limits[1]:
         raise click.UsageError("--min is above --max")
@@ -78,6 +82,14 @@ def formality_score(
     from fsmt_tools.formality.verdicts import Judge, Tally
 
     chosen = load_scorer(scorer, language)
+    if nbest:
+        from fsmt_tools.rerank.reading import read_blocks
+        from fsmt_tools.rerank.scoring import annotate
+
+        with writing(output) as write:
+            for lists in annotate(read_blocks(files, encoding, whole=False), chosen):
+                write(lists)
+        return
     colour = output == "-" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     judge = Judge(chosen, field, sentences, explain, limits if checking else None)
     typing = not texts and files == ("-",) and sys.stdin.isatty()
@@ -95,7 +107,7 @@ def formality_score(
         line for text in texts for line in os.fsencode(text).decode(errors="replace").split("\n")
     ]
     read = [Batch(given)] if texts else read_batches(files, encoding)
-    batches = refuse_other_formats(read)
+    batches = refuse_other_formats(read, if_nbest="pass --nbest")
     batches = (_typed if typing else _in_language)(batches, field, chosen.language)
     if typing or getattr(chosen, "parallel", False):
         results: Iterator[tuple[list[str], Tally]] = map(convert, batches)

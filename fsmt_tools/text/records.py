@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from fsmt_tools.streams import Batch
+from fsmt_tools.streams import Batch, display_name, read_batches
 from fsmt_tools.text.tags import split_tag
 
 _NBEST = re.compile(r"\d+ ?\|\|\| .*\|\|\|")
@@ -56,6 +56,7 @@ def refuse_other_formats(
     batches: Iterable[Batch],
     if_segmented: str | None = "join them with fsmt-bpe --undo",
     is_segmented: Callable[[str], bool] = looks_segmented,
+    if_nbest: str = "pass it through fsmt-rerank, or run the command that made it without --nbest",
 ) -> Iterator[Batch]:
     """Pass batches on, unless a file is an n-best list, or is segmented and has a remedy here.
 
@@ -68,9 +69,15 @@ def refuse_other_formats(
             texts = [split_tag(field)[1] for field in line.split("\t")]
             if _NBEST.match(line):
                 cause = "this is an n-best list, not one text a line"
-                raise batch.error(index, cause, "run the command that made it without --nbest")
+                raise batch.error(index, cause, if_nbest)
             if if_segmented and any(map(is_segmented, texts)):
                 raise batch.error(index, "the text is already split into pieces", if_segmented)
             if decided := any(map(str.strip, texts)):
                 break
         yield batch
+
+
+def read_texts(path: str, encoding: str) -> tuple[str, Iterator[str]]:
+    """A file's name for messages, and its lines, which must be plain text."""
+    batches = refuse_other_formats(read_batches([path], encoding))
+    return display_name(path), (line for batch in batches for line in batch.lines)
