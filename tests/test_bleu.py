@@ -71,3 +71,33 @@ def test_paired_bootstrap():
     assert found["better"]["p_value"] < 0.01 and "bs:1000" in found["better"]["signature"]
     assert found["copy"]["p_value"] == 1 and "p_value" not in found["base"]
     assert " p = 1.0000" in run(f"fsmt-bleu ref {options}").lines[3]
+
+
+def test_bins_of_a_lexicon_are_cut_where_the_papers_are():
+    marks = {"kid": -0.21, "lad": -0.2, "youth": 0.2, "minor": 0.21}
+    write("lex", *(f"{word}\t{score}" for word, score in marks.items()))
+    chosen = random.Random(1).choices(list(marks), k=2500)
+    output, reference = (
+        [f"{word} {line}" for word, line in zip(chosen, sentences(*how), strict=True)]
+        for how in ((1, 0.3), (2, 0.1))
+    )
+    command = f"fsmt-bleu {write('ref', *reference)} --by-formality --scorer lexicon:lex"
+    found = map(json.loads, run(f"{command} --json", text(*output)).lines)
+    bins = {"informal": ["kid"], "neutral": ["lad", "youth"], "formal": ["minor"]}
+    for ours, (name, words) in zip(found, bins.items(), strict=True):
+        pairs = [pair for *pair, w in zip(output, reference, chosen, strict=True) if w in words]
+        hypotheses, references = zip(*pairs, strict=True)
+        assert (ours["bin"], ours["lines"], ours["cuts"]) == (name, len(pairs), [-0.2, 0.2])
+        assert ours["score"] == pytest.approx(sacrebleu.corpus_bleu(hypotheses, [references]).score)
+
+
+def test_bins_of_the_built_in_scorer_and_an_empty_one():
+    lines = ["gonna be late lol", "We regret to inform you that the committee has postponed it."]
+    command = f"fsmt-bleu {write('ref', *lines)} --by-formality -i ref"
+    assert run(f"{command} --score-only").lines == ["100.00", "nan", "100.00"]
+    assert run(f"{command} --score-only --cuts -1 1").lines == ["nan", "100.00", "nan"]
+    shown = run(f"{command} -i ref").lines
+    assert shown[1].startswith("informal\t1\tref\tBLEU|") and shown[1].endswith("p = 1.0000")
+    assert shown[2] == "neutral\t0\tref\tno lines"
+    assert "ref: the text looks like en" in refusal(f"{command} -l de")
+    run("fsmt-bleu ref --scorer ratings", status=2)

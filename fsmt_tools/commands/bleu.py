@@ -1,15 +1,15 @@
 """`fsmt-bleu`."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fsmt_tools.commands.base import FILE, check_stdin, command, encoding_option, output_option
-from fsmt_tools.streams import display_name, read_batches, writing
-from fsmt_tools.text.records import refuse_other_formats
+from fsmt_tools.commands.scoring import scorer_options
+from fsmt_tools.streams import display_name, writing
+from fsmt_tools.text.records import read_texts
 
 if TYPE_CHECKING:
     from fsmt_tools.metrics.bleu import Score
@@ -40,6 +40,16 @@ if TYPE_CHECKING:
     help="BLEU's smoothing.  [default: exp]",
 )
 @click.option("--samples", default=1000, type=click.IntRange(1), help="Bootstrap resamples.")
+@click.option(
+    "--by-formality", is_flag=True, help="Score informal, neutral and formal references apart."
+)
+@scorer_options
+@click.option(
+    "--cuts",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="Between the bins.  [default: halfway between the scorer's levels]",
+)
 @click.option("--score-only", is_flag=True, help="Only the numbers, a line for each system.")
 @click.option("--json", "as_json", is_flag=True, help="A JSON object a line for each system.")
 @encoding_option
@@ -53,6 +63,10 @@ def bleu(
     tokenize: str,
     smooth: str | None,
     samples: int,
+    by_formality: bool,
+    language: str | None,
+    scorer: str | None,
+    cuts: tuple[float, float] | None,
     score_only: bool,
     as_json: bool,
     encoding: str,
@@ -68,45 +82,55 @@ def bleu(
         raise click.UsageError("give --score-only or --json, not both")
     if paper and (lowercase or smooth or tokenize != "13a"):
         raise click.UsageError("--paper fixes --lowercase, --tokenize and --smooth")
+    if not by_formality and (language or scorer or cuts):
+        raise click.UsageError("-l, --scorer and --cuts go with --by-formality")
+    if cuts and not -1 <= cuts[0] <= cuts[1] <= 1:
+        raise click.UsageError("give --cuts from -1 to 1, the lower first")
     check_stdin(*systems, *references)
 
     from sacrebleu.metrics.base import Metric
     from sacrebleu.metrics.bleu import BLEU
     from sacrebleu.metrics.chrf import CHRF
 
-    from fsmt_tools.metrics.bleu import aligned, corpus_scores, paired_bootstrap
+    from fsmt_tools.metrics.bleu import aligned, compare
 
     # `force` silences a warning about tokenised text that would come once for every block.
     metrics: list[Metric] = [BLEU(lowercase, True, tokenize, "none" if paper else smooth or "exp")]
     metrics += [CHRF(lowercase=lowercase)] * chrf
 
-    def read(path: str) -> tuple[str, Iterator[str]]:
-        batches = refuse_other_formats(read_batches([path], encoding))
-        return display_name(path), (line for batch in batches for line in batch.lines)
+    rows = aligned([read_texts(path, encoding) for path in (*systems, *references)])
+    names: tuple[str, ...]
+    if by_formality:
+        from fsmt_tools.formality.scorer import load_scorer
+        from fsmt_tools.metrics.bins import BINS, binned, default_cuts
 
-    rows = aligned([read(path) for path in (*systems, *references)])
-    if len(systems) == 1:
-        results = [corpus_scores(metrics, rows)]
+        chosen = load_scorer(scorer, language)
+        cuts, names = cuts or default_cuts(chosen), BINS
+        named = binned(rows, len(systems), chosen, cuts, display_name(references[0]))
     else:
-        results = paired_bootstrap(metrics, rows, len(systems), samples)
+        names, named = ("",), (("", row) for row in rows)
+    groups = compare(metrics, named, len(systems), samples)
 
     with writing(output) as write:
-        for system, scores in zip(map(display_name, systems), results, strict=True):
-            if score_only:
-                write(["\t".join(f"{score.score:.2f}" for score in scores)])
-            elif as_json:
-                first, *others = (
-                    {k: v for k, v in asdict(s).items() if v or k == "score"} for s in scores
-                )
-                write(
-                    [
-                        json.dumps(
-                            {"system": system, **first, **({"chrf": others[0]} if chrf else {})}
-                        )
-                    ]
-                )
-            else:
-                write([f"{system}\t" * (len(systems) > 1) + _describe(score) for score in scores])
+        for name in names:
+            # An empty bin keeps its place, so that a script can count on three.
+            lines, results = groups.get(name, (0, [[]] * len(systems)))
+            for system, scores in zip(map(display_name, systems), results, strict=True):
+                if score_only:
+                    numbers = [f"{score.score:.2f}" for score in scores]
+                    write(["\t".join(numbers or ["nan"] * len(metrics))])
+                elif as_json:
+                    about = {"bin": name, "lines": lines, "cuts": cuts} if name else {}
+                    write([json.dumps({"system": system, **about, **_as_json(scores)})])
+                else:
+                    label = f"{name}\t{lines}\t" * bool(name) + f"{system}\t" * (len(systems) > 1)
+                    write([label + text for text in list(map(_describe, scores)) or ["no lines"]])
+
+
+def _as_json(scores: list["Score"]) -> dict[str, Any]:
+    objects = [{k: v for k, v in asdict(s).items() if v or k == "score"} for s in scores]
+    first, *others = objects or [{"score": None}]
+    return first | ({"chrf": others[0]} if others else {})
 
 
 def _describe(score: "Score") -> str:

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from sacrebleu.metrics.base import Metric
 
@@ -27,6 +27,11 @@ class Score:
     p_value: float | None = None
 
 
+class Group(NamedTuple):
+    lines: int
+    scores: list[list[Score]]  # [systems, metrics]
+
+
 def aligned(files: Sequence[tuple[str, Iterable[str]]]) -> Iterator[Row]:
     """The named files' lines side by side. sacrebleu would drop the excess of a longer one."""
     count = 0
@@ -45,38 +50,62 @@ def aligned(files: Sequence[tuple[str, Iterable[str]]]) -> Iterator[Row]:
         raise FsmtError("no lines to score", "check the input", files[0][0])
 
 
-def corpus_scores(metrics: Sequence[Metric], rows: Iterator[Row]) -> list[Score]:
-    """Score rows of a hypothesis and its references, on all cores and in constant memory."""
+def compare(
+    metrics: Sequence[Metric], rows: Iterator[tuple[str, Row]], systems: int, samples: int
+) -> dict[str, Group]:
+    """Score each named group of rows. A row holds the systems' lines and then the references'."""
+    if systems == 1:
+        return _corpus_scores(metrics, rows)
+    return {
+        name: Group(len(some), _paired_bootstrap(metrics, some, systems, samples))
+        for name, some in _grouped(rows).items()
+    }
+
+
+def _grouped(rows: Iterable[tuple[str, Row]]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for name, row in rows:
+        groups.setdefault(name, []).append(row)
+    return groups
+
+
+def _corpus_scores(metrics: Sequence[Metric], rows: Iterator[tuple[str, Row]]) -> dict[str, Group]:
+    """On all cores and in constant memory."""
 
     def add_up(statistics: Iterable[Sequence[int]]) -> list[int]:
         return list(map(sum, zip(*statistics, strict=True)))
 
-    def count(block: list[Row]) -> list[list[int]]:
-        hypotheses, *references = zip(*block, strict=True)
+    def count(some: list[Row]) -> list[list[int]]:
+        """The number of rows, and then each metric's counts."""
+        hypotheses, *references = zip(*some, strict=True)
         # The two steps of corpus_score, as sacrebleu's own significance tests take them apart.
         counts = [metric._extract_corpus_statistics(hypotheses, references) for metric in metrics]
-        return list(map(add_up, counts))
+        return [[len(some)], *map(add_up, counts)]
 
-    totals: list[list[int]] = []
-    blocks = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
-    for counts in ordered_map(count, blocks):
-        totals = list(map(add_up, zip(totals, counts, strict=True))) if totals else counts
-    results: list[Any] = [
-        m._aggregate_and_compute([t]) for m, t in zip(metrics, totals, strict=True)
-    ]
-    return [
-        Score(result.name, result.score, metric.get_signature().format(), result._verbose)
-        for metric, result in zip(metrics, results, strict=True)
-    ]
+    def count_groups(block: list[tuple[str, Row]]) -> dict[str, list[list[int]]]:
+        return {name: count(some) for name, some in _grouped(block).items()}
+
+    def score(metric: Metric, counts: list[int]) -> Score:
+        result: Any = metric._aggregate_and_compute([counts])
+        return Score(result.name, result.score, metric.get_signature().format(), result._verbose)
+
+    totals: dict[str, list[list[int]]] = {}
+    for groups in ordered_map(count_groups, iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])):
+        for name, counts in groups.items():
+            earlier = totals.get(name)
+            totals[name] = (
+                list(map(add_up, zip(earlier, counts, strict=True))) if earlier else counts
+            )
+    return {
+        name: Group(lines, [list(map(score, metrics, counts))])
+        for name, ((lines,), *counts) in totals.items()
+    }
 
 
-def paired_bootstrap(
-    metrics: Sequence[Metric], rows: Iterator[Row], systems: int, samples: int
+def _paired_bootstrap(
+    metrics: Sequence[Metric], rows: list[Row], systems: int, samples: int
 ) -> list[list[Score]]:
-    """Each system's scores, tested against the first system's by Koehn's (2004) resampling.
-
-    A row holds the systems' lines and then the references'.
-    """
+    """Each system's scores, tested against the first system's by Koehn's (2004) resampling."""
     from sacrebleu.significance import PairedTest
 
     columns: list[Sequence[str]] = list(zip(*rows, strict=True))
