@@ -120,6 +120,8 @@ def test_what_cannot_be_tuned_is_refused():
     write("two", *references[:2]), write("four", *references, "a")
     assert "two: 2 references, but the list has more" in refusal(f"{LEARN} --ref two list")
     assert "four: 4 references, but the list has 3" in refusal(f"{LEARN} --ref four list")
+    padded = write("padded", *references, "", " ")
+    assert run(f"{LEARN} --ref {padded} list").out == run(f"{LEARN} --ref ref list").out
     assert "3 lines, but two has 2" in refusal(f"{LEARN} --ref ref --ref two list")
     assert "n-best list" in refusal(f"{LEARN} --ref list ref")
     single = text(*(f"{n} ||| a ||| F0= 1 ||| 1" for n in range(3)))

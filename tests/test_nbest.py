@@ -89,6 +89,9 @@ def test_fairseq_is_in_base_two_and_out_of_order():
     ("lines", "message"),
     [
         (["hello"], "list:1: this is not an n-best list"),
+        ([f"{GOOD}\r{GOOD}"], "list:1: several hypotheses on one line"),
+        ([GOOD + GOOD], "list:1: several hypotheses on one line"),
+        (["H-0\t-1\ta\rH-1\t-1\tb"], "list:1: several hypotheses on one line"),
         ([GOOD, "hello"], "list:2: no id"),
         ([GOOD, "0 ||| a ||| LM0= -1 TM0"], "list:2: 3 fields"),
         ([GOOD, GOOD.replace("-3", "")], "list:2: TM0 has not as many"),

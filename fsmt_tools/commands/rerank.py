@@ -171,7 +171,7 @@ def learn(
         tuned = tune(data, Settings(epochs, step), range(seed, seed + restarts))
         write(replace(weights, features=tuned.features).lines())
     runs = ", ".join(f"{score:.2f}" for score in tuned.restarts)
-    note(f"BLEU on {len(rows)} sources went from {tuned.before:.2f} to {tuned.after:.2f} ({runs})")
+    note(f"BLEU on the tuning set went from {tuned.before:.2f} to {tuned.after:.2f} (runs: {runs})")
     if tuned.features[DISTANCE][0] >= 0:
         note("nearness to the level did not help, so these weights will not follow --level")
 

@@ -12,6 +12,7 @@ _FAIRSEQ_START = re.compile(r"[A-Z]-\d+\t|\| |Namespace\(|INFO:|\[?\d{4}-\d\d-\d
 _FEATURES = re.compile(r"\s*+(?:\S+[=:]\s|$)")
 # What Marian puts between the text and the features: word scores, or hard or soft alignments.
 _ANNOTATION = re.compile(r" WordScores=.*|(?:\s*+[\d.e]++[-,][\d.,e-]++)*+\s*")
+_RUN_TOGETHER = "several hypotheses on one line, with no line feed between them"
 
 
 class Malformed(ValueError):
@@ -69,6 +70,9 @@ def moses_entry(line: str) -> Entry:
             break
     else:
         raise Malformed("no features followed by a score")
+    label = fields[at].split()[:1]
+    if label and sum(field.split()[:1] == label for field in fields[2:]) > 1:
+        raise Malformed(_RUN_TOGETHER)
     end = at
     while end > 2 and _ANNOTATION.fullmatch(fields[end - 1]):
         end -= 1
@@ -129,6 +133,8 @@ def _fairseq_id(line: str) -> int | None:
 
 
 def _add_fairseq(entries: list[Entry], line: str, previous: str) -> None:
+    if "\r" in line and re.search(r"\r[A-Z]-\d+\t", line):
+        raise Malformed(_RUN_TOGETHER)
     if line.startswith("S-"):
         return
     score, _, text = line.partition("\t")[2].partition("\t")

@@ -94,7 +94,7 @@ def collect(
             if numbers > MOST_NUMBERS or len(places) > MOST_WEIGHTS:
                 cause = f"over {MOST_NUMBERS:,} numbers to hold, or {MOST_WEIGHTS:,} weights"
                 raise FsmtError(cause, "tune on fewer sources, hypotheses or features")
-    if len(examples) != len(references):
+    if not examples or any(line.strip() for row in references[len(examples) :] for line in row):
         raise mismatch(str(len(examples)))
     return TuningSet(list(places), [examples[source] for source in range(len(examples))])
 
