@@ -50,12 +50,17 @@ def aligned(files: Sequence[tuple[str, Iterable[str]]]) -> Iterator[Row]:
         raise FsmtError("no lines to score", "check the input", files[0][0])
 
 
+def corpus_scores(metrics: Sequence[Metric], rows: Iterator[Row]) -> list[Score]:
+    """Score rows of a hypothesis and its references."""
+    return _group_scores(metrics, (("", row) for row in rows))[""].scores[0]
+
+
 def compare(
     metrics: Sequence[Metric], rows: Iterator[tuple[str, Row]], systems: int, samples: int
 ) -> dict[str, Group]:
     """Score each named group of rows. A row holds the systems' lines and then the references'."""
     if systems == 1:
-        return _corpus_scores(metrics, rows)
+        return _group_scores(metrics, rows)
     return {
         name: Group(len(some), _paired_bootstrap(metrics, some, systems, samples))
         for name, some in _grouped(rows).items()
@@ -69,7 +74,7 @@ def _grouped(rows: Iterable[tuple[str, Row]]) -> dict[str, list[Row]]:
     return groups
 
 
-def _corpus_scores(metrics: Sequence[Metric], rows: Iterator[tuple[str, Row]]) -> dict[str, Group]:
+def _group_scores(metrics: Sequence[Metric], rows: Iterator[tuple[str, Row]]) -> dict[str, Group]:
     """On all cores and in constant memory."""
 
     def add_up(statistics: Iterable[Sequence[int]]) -> list[int]:
