@@ -1,21 +1,32 @@
 """`fsmt-decode`."""
 
+import math
+import re
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fsmt_tools.commands.base import command, filter_options, note
-from fsmt_tools.commands.neural import collect, hardware_options, prefix_option, setting
+from fsmt_tools.commands.neural import (
+    collect,
+    hardware_options,
+    language_pair,
+    prefix_option,
+    setting,
+)
 from fsmt_tools.errors import FsmtError
+from fsmt_tools.nmt.built_in import PAIRS, built_in
 from fsmt_tools.nmt.settings import SearchSettings
 from fsmt_tools.streams import read_batches, writing
 from fsmt_tools.text.records import join_pieces, refuse_other_formats
 from fsmt_tools.text.tags import BY_NAME, UNTAGGED
 
 if TYPE_CHECKING:
-    from fsmt_tools.nmt.translator import Translation
+    from fsmt_tools.formality.scorer import Scorer
+    from fsmt_tools.nmt.translator import Translation, Translator
 
+_CODES = {"English": "en", "French": "fr", "German": "de", "Romanian": "ro", "Spanish": "es"}
 _WIDTH = click.IntRange(1, 10_000)
 
 
@@ -24,10 +35,16 @@ _WIDTH = click.IntRange(1, 10_000)
     "-m",
     "--model",
     "models",
-    required=True,
     multiple=True,
     metavar="MODEL",
     help="A folder or a Hugging Face name; repeat for an ensemble.",
+)
+@click.option(
+    "-l",
+    "--languages",
+    metavar="PAIR",
+    callback=language_pair,
+    help=f"A built-in model: {', '.join(PAIRS)}. With -m, that model's languages.",
 )
 @prefix_option
 @click.option(
@@ -35,13 +52,35 @@ _WIDTH = click.IntRange(1, 10_000)
     type=click.Choice(list(BY_NAME), case_sensitive=False),
     help="Of the output, for lines that have no tag.",
 )
+@click.option(
+    "--level",
+    type=click.FloatRange(-1, 1),
+    help="A degree of formality, from -1 to 1, for any model.",
+)
+@click.option(
+    "--scorer",
+    metavar="NAME[:PATH]",
+    help="Steers --level and --diverse.  [default: the target language's built-in]",
+)
+@click.option(
+    "--strength",
+    default=1.0,
+    type=click.FloatRange(0, 100),
+    help="Of the steering; at 0, --level only blends the model's own registers.",
+)
 @setting(SearchSettings, "--beam", _WIDTH, "Hypotheses kept at each step; at least --nbest.")
 @click.option("--nbest", type=_WIDTH, metavar="K", help="Write a Moses n-best list.")
+@click.option("--diverse", is_flag=True, help="Draw the list from three levels of formality.")
 @setting(SearchSettings, "--length-penalty", click.FloatRange(0, 4), "Scores are over length ** X.")
 @setting(SearchSettings, "--min-length", click.IntRange(1, 1000), "Pieces in a sentence's output.")
 @setting(SearchSettings, "--max-length", click.IntRange(1, 1000), "[default: 2 x source + 10]")
 @setting(SearchSettings, "--stop-loops/--allow-loops", bool, "Forbid endless repetition.")
-@setting(SearchSettings, "--prune", click.FloatRange(0), "Drop hypotheses this far behind.")
+@setting(
+    SearchSettings,
+    "--prune",
+    click.FloatRange(0),
+    "Drop hypotheses this many nats behind; 0 keeps all.  [default: 4 if pretrained, on a CPU]",
+)
 @click.option("--split/--no-split", default=True, help="Translate a line sentence by sentence.")
 @click.option("--pieces", is_flag=True, help="Read and write what fsmt-bpe writes.")
 @click.option(
@@ -71,26 +110,23 @@ def decode(
     """Translate raw lines at a chosen formality.
 
     A line's own leading <F> or <I> chooses, or else --formality. Links, placeholders and
-    characters that the model does not know come through unchanged.
+    characters that the model does not know come through unchanged. A pretrained model brings its
+    own defaults for the beam and the lengths.
     """
-    if options["max_length"] is not None and options["max_length"] < options["min_length"]:
-        raise click.UsageError("--max-length is less than --min-length")
+    _check(options, models, formality, nbest)
 
     from tqdm import tqdm
 
-    from fsmt_tools.nmt.hardware import tune_process
-    from fsmt_tools.nmt.model import load_model
-    from fsmt_tools.nmt.translator import Translator
+    from fsmt_tools.text.subwords import Subwords
 
-    tune_process(options["threads"])
-    chosen = ("device", "precision", "shortlist", "split", "batch_size")
-    loaded = [load_model(name, options["prefix"], note) for name in models]
-    search = collect(loaded[0].search, options | {"nbest": nbest})
-    translator = Translator(loaded, search, **{name: options[name] for name in chosen})
+    translator, scorer = _translator(options, models, nbest)
     tag = BY_NAME[formality] if formality else UNTAGGED
     if tag:
-        translator.check_tag(tag)
-    subwords = translator.vocabulary
+        translator.registers.check(tag)
+    subwords = translator.vocabulary if pieces else None
+    if subwords and not isinstance(subwords, Subwords):
+        raise FsmtError("a pretrained model has pieces of its own", "leave out --pieces")
+    dial = {"level": options["level"], "diverse": options["diverse"]}
     batches = refuse_other_formats(
         read_batches(files, encoding), None if pieces else "pass --pieces"
     )
@@ -103,21 +139,81 @@ def decode(
     ):
         for whole in batches:
             # Enough lines to batch by length, yet few enough for output to flow.
-            for batch in whole.divided(max(64, 10_000 // max(search.beam, search.nbest))):
-                lines = join_pieces(batch, subwords.join).lines if pieces else batch.lines
+            for batch in whole.divided(max(64, 10_000 // max(options["beam"], nbest or 1))):
+                lines = join_pieces(batch, subwords.join).lines if subwords else batch.lines
                 try:
-                    results = translator.translate(lines, tag, bar.update)
+                    results = translator.translate(lines, tag, bar.update, **dial)
+                    if scorer and not count:
+                        _check_scorer(scorer, [translations[0].text for translations in results])
                 except FsmtError as error:
                     raise batch.error((error.line or 1) - 1, error.cause, error.remedy) from None
                 written = []
                 for number, translations in enumerate(results, count):
                     for translation in translations:
                         text = (
-                            subwords.split_record(translation.text) if pieces else translation.text
+                            subwords.split_record(translation.text)
+                            if subwords
+                            else translation.text
                         )
                         written.append(_entry(number, text, translation) if nbest else text)
                 write(written)
                 count += len(results)
+
+
+def _check(
+    options: dict[str, Any], models: tuple[str, ...], formality: str | None, nbest: int | None
+) -> None:
+    level, diverse = options["level"], options["diverse"]
+    faults = {
+        "name a model with -m, or a built-in one with -l": not (models or options["languages"]),
+        "--max-length is less than --min-length": (options["max_length"] or math.inf)
+        < options["min_length"],
+        "give only one of --formality, --level and --diverse": (
+            bool(formality) + (level is not None) + diverse > 1
+        ),
+        "--diverse needs --nbest": diverse and not nbest,
+        "--scorer needs --level or --diverse": options["scorer"] and level is None and not diverse,
+        "--level and --strength must be numbers": math.isnan((level or 0) + options["strength"]),
+    }
+    if fault := next(filter(faults.get, faults), None):
+        raise click.UsageError(fault)
+
+
+def _translator(
+    options: dict[str, Any], models: tuple[str, ...], nbest: int | None
+) -> tuple["Translator", "Scorer | None"]:
+    source, target = options["languages"] or (None, None)
+    names = models or [built_in(f"{source}-{target}")]
+
+    from fsmt_tools.formality.scorer import load_scorer
+    from fsmt_tools.nmt.hardware import tune_process
+    from fsmt_tools.nmt.model import load_model
+    from fsmt_tools.nmt.translator import Translator
+
+    tune_process(options["threads"])
+    loaded = [load_model(name, options["prefix"], note) for name in names]
+    scorer = None
+    if options["strength"] and (options["level"] is not None or options["diverse"]):
+        named = re.search(r"\bto (\w+)", getattr(loaded[0].vocabulary, "prefix", ""))
+        scorer = load_scorer(options["scorer"], target or named and _CODES.get(named[1]))
+    chosen = ("device", "precision", "shortlist", "split", "batch_size", "strength")
+    return Translator(
+        loaded,
+        collect(loaded[0].search, options | {"nbest": nbest}),
+        scorer=scorer,
+        rewriting=bool(source) and source == target,
+        **{name: options[name] for name in chosen},
+    ), scorer
+
+
+def _check_scorer(scorer: "Scorer", translations: list[str]) -> None:
+    from fsmt_tools.formality.language import check_language
+
+    try:
+        check_language(translations, scorer.language)
+    except FsmtError as error:
+        cause = error.cause.replace("the text", "the translation")
+        raise FsmtError(cause, "name the languages with -l, as in -l en-de") from None
 
 
 def _entry(number: int, text: str, translation: "Translation") -> str:

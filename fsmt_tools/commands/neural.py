@@ -19,6 +19,16 @@ def _known_device(_context: click.Context, _parameter: click.Parameter, name: st
     return name
 
 
+def language_pair(
+    _context: click.Context, _parameter: click.Parameter, names: str | None
+) -> tuple[str, str] | None:
+    if names is None:
+        return None
+    if codes := re.fullmatch(r"([a-z]{2,3})[-_,]([a-z]{2,3})", names.lower()):
+        return codes[1], codes[2]
+    raise click.BadParameter("give two language codes, such as fr-en")
+
+
 def hardware_options(function: F) -> F:
     device = click.option(
         "--device",

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fsmt_tools.commands.base import FILE, check_stdin, command, input_options, note
-from fsmt_tools.commands.neural import collect, given, hardware_options, prefix_option, setting
+from fsmt_tools.commands.neural import (
+    collect,
+    given,
+    hardware_options,
+    language_pair,
+    prefix_option,
+    setting,
+)
+from fsmt_tools.errors import FsmtError
+from fsmt_tools.nmt.built_in import PAIRS, built_in
 from fsmt_tools.nmt.settings import (
     ARCHITECTURES,
     AdapterSettings,
@@ -44,6 +53,12 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @setting(AdapterSettings, "--register-rank", click.IntRange(1, 256), "Of each register's part.")
 @click.option("--bpe", type=click.Path(path_type=Path), help="Use this subword model or folder's.")
 @setting(TrainingSettings, "--bpe-size", _COUNT, "Pieces to learn without --bpe.")
+@click.option(
+    "--moses",
+    metavar="SOURCE,TARGET",
+    callback=language_pair,
+    help="Normalise, tokenise and truecase in these languages, as the paper does.",
+)
 @click.option("--pieces", is_flag=True, help="The input is split by the --bpe model already.")
 @setting(TrainingSettings, "--max-length", _COUNT, "Leave out pairs with more pieces a side.")
 @setting(LstmSettings, "--embedding-size", _COUNT, "Of pieces, and of the decoder's output.")
@@ -136,6 +151,28 @@ def train(files: tuple[str, ...], encoding: str, **options: Any) -> None:
         run.train(read_batches(files, encoding), read_batches([options["dev"]], encoding), report)
 
 
+@train.verb
+@click.option("-m", "--model", required=True, metavar="MODEL", help="A fine-tuned model's folder.")
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="A folder.")
+def export(model: str, output: Path) -> None:
+    """Write a plain Hugging Face model for each register.
+
+    They go to OUTPUT/neutral, formal and informal, with the adapter merged in. transformers and
+    CTranslate2's converter load them. MODEL may also name a built-in pair, such as en-de.
+    """
+    from fsmt_tools.nmt.model import load_model
+    from fsmt_tools.nmt.pretrained import Pretrained
+
+    loaded = load_model(
+        built_in(model) if model in PAIRS and not Path(model).exists() else model, tell=note
+    )
+    if not isinstance(loaded, Pretrained):
+        raise FsmtError("was trained from nothing", "export a model made with --init", model)
+    loaded.export(output)
+    if prefix := loaded.vocabulary.prefix:
+        note(f"put {prefix!r} before every source")
+
+
 def _origin(
     options: dict[str, Any], subwords: "Subwords | None"
 ) -> tuple["Origin", TrainingSettings]:
@@ -146,7 +183,7 @@ def _origin(
     def only(*allowed: str) -> None:
         kinds = LstmSettings, TransformerSettings, AdapterSettings
         particular = {field.name for kind in kinds for field in fields(kind)}
-        particular |= {"arch", "bpe", "bpe_size", "prefix"}
+        particular |= {"arch", "bpe", "bpe_size", "moses", "prefix"}
         if idle := sorted(particular.intersection(given(options)).difference(allowed)):
             context = (
                 f"--init {options['init']}" if options["init"] else f"--arch {options['arch']}"
@@ -155,17 +192,18 @@ def _origin(
 
     if not options["init"]:
         network = collect(ARCHITECTURES[options["arch"]](), options)
-        only("arch", "bpe", "bpe_size", *asdict(network))
+        only("arch", "bpe", "bpe_size", "moses", *asdict(network))
         parts = getattr(network, "heads", None) or 1 + network.bidirectional
         if network.hidden_size % parts:
             raise click.UsageError(f"--hidden-size must be a multiple of the {parts} that share it")
-        return OwnNetwork(network, subwords), network.training
+        return OwnNetwork(network, subwords, options["moses"] or ()), network.training
     if Path(options["init"]).resolve() == options["output"].resolve():
         raise click.UsageError("-o would replace the --init model; name another folder")
     model = load_model(options["init"], options["prefix"], note)
     if isinstance(model, Model):
         only()
-        return OwnNetwork(model.settings, model.vocabulary, model), model.settings.training
+        origin = OwnNetwork(model.settings, model.vocabulary, model.vocabulary.languages, model)
+        return origin, model.settings.training
     adapter = collect(AdapterSettings(), options)
     only("prefix", *asdict(adapter))
     return FineTuning(model, adapter), adapter.training

@@ -25,7 +25,7 @@ class Dataset:
     def write(
         stem: Path, pairs: Iterable[tuple[str, str]], vocabulary: Vocabulary, longest: int
     ) -> tuple[Counter[str], Counter[str]]:
-        """Store the pairs. Returns how many are kept under each tag, and left out for each reason."""
+        """Store the pairs. Returns how many are kept, by tag, and left out, by reason."""
         lengths, tags, left_out = array("i"), Counter[str](), Counter[str]()
         with stem.with_suffix(".ids").open("wb") as file:
             for tagged, text in pairs:

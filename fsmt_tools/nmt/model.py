@@ -1,7 +1,7 @@
 """A model trained from nothing, its self-contained folder, and opening a model of any kind."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,10 @@ from fsmt_tools.nmt.settings import ARCHITECTURES, LstmSettings, SearchSettings,
 from fsmt_tools.nmt.shortlist import Shortlist
 from fsmt_tools.nmt.stepper import Stepper
 from fsmt_tools.nmt.tensors import write_tensors
+from fsmt_tools.nmt.transformer.graphs import suited
 from fsmt_tools.nmt.transformer.network import TransformerNetwork, own_shape
 from fsmt_tools.nmt.transformer.stepper import TransformerStepper, for_search
-from fsmt_tools.text.subwords import FOLDER_FILE, START, Subwords
+from fsmt_tools.text.subwords import START, Subwords
 
 KIND, FORMAT = "translation", 1
 _WEIGHTS, _SHORTLIST = "weights.safetensors", "shortlist.safetensors"
@@ -38,7 +39,6 @@ class Model:
     longest: int  # the pieces that a source may have
 
     search = SearchSettings()
-    takes_levels = False  # its tags are pieces of the source
     risky = re.compile(r"(?<!\w)\d(?:[.,:]?\d){2,}+(?!\w)")  # numbers, which it would garble
 
     def network(self) -> LstmNetwork | TransformerNetwork:
@@ -56,7 +56,7 @@ class Model:
         if isinstance(network, LstmNetwork):
             return LstmStepper(network, precision)
         tensors = dict(for_search(network.tensors().items()))
-        return TransformerStepper(network.shape, tensors, (START,), precision)
+        return suited(TransformerStepper(network.shape, tensors, (START,), precision), device)
 
     def save(self, folder: Path, training: dict[str, object]) -> None:
         """`training` is kept in the manifest as a record of how the model was made."""
@@ -69,7 +69,7 @@ class Model:
             "training": training,
         }
         with manifest.publishing(folder, KIND, FORMAT, details):
-            self.vocabulary.save(folder / FOLDER_FILE)
+            details |= self.vocabulary.store(folder)
             write_tensors(folder / _WEIGHTS, self.weights)
             write_tensors(folder / _SHORTLIST, asdict(self.shortlist))
 
@@ -78,7 +78,7 @@ class Model:
         model = cls(
             ARCHITECTURES[details["arch"]](**details["network"]),
             load_file(folder / _WEIGHTS),
-            Subwords.load(folder),
+            open_vocabulary(folder, details.get("moses")),
             Shortlist(**load_file(folder / _SHORTLIST)),
             set(details["tags"]),
             details["alphabet"],
@@ -86,6 +86,15 @@ class Model:
         )
         model.network()  # weights that do not fit are damage, and are reported as such here
         return model
+
+
+def open_vocabulary(folder: Path, moses: Sequence[str] | None) -> Subwords:
+    """`moses` has the two languages of a model that was trained with Moses's steps."""
+    if not moses:
+        return Subwords.load(folder)
+    from fsmt_tools.text.preprocessed import Preprocessed, Steps  # sacremoses is slow to import
+
+    return Preprocessed(Subwords.load(folder).model, Steps.load(folder, moses))
 
 
 def load_model(
@@ -105,6 +114,9 @@ def load_model(
                 raise FsmtError("was trained from nothing", "leave out --prefix", folder)
             else:
                 return Model.load(folder, details)
+    elif (folder / "log.jsonl").exists():
+        cause = f"no {manifest.MANIFEST}, so this is not a finished model"
+        raise FsmtError(cause, "run the command that makes it to its end", folder)
     model = model or Pretrained.open(str(name), tell)
     model.vocabulary.set_prefix(prefix, name)
     return model

@@ -1,7 +1,7 @@
 """Where a run's network comes from, and so what it reads and how it is stored."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,7 +12,7 @@ from fsmt_tools import manifest
 from fsmt_tools.nmt import pretrained
 from fsmt_tools.nmt.dataset import Dataset
 from fsmt_tools.nmt.lstm import LstmNetwork
-from fsmt_tools.nmt.model import FORMAT, KIND, Model
+from fsmt_tools.nmt.model import FORMAT, KIND, Model, open_vocabulary
 from fsmt_tools.nmt.pretrained import Pretrained
 from fsmt_tools.nmt.settings import AdapterSettings, LstmSettings, TransformerSettings
 from fsmt_tools.nmt.shortlist import Shortlist
@@ -21,12 +21,13 @@ from fsmt_tools.nmt.transformer.adapter import BLOCKS
 from fsmt_tools.nmt.transformer.network import TransformerNetwork, own_shape, random_weights
 from fsmt_tools.text.sentences import split_sentences
 from fsmt_tools.text.spans import mask_pair
-from fsmt_tools.text.subwords import FOLDER_FILE, Subwords
+from fsmt_tools.text.subwords import Subwords
 from fsmt_tools.text.tags import FORMAL, INFORMAL, UNTAGGED
 from fsmt_tools.text.vocabulary import Vocabulary
 
 Network = LstmNetwork | TransformerNetwork
 Pair = tuple[str, str]
+Passes = Callable[[], Iterable[Pair]]  # each call reads the pairs again
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Origin(Protocol):
     def identity(self) -> dict[str, Any]:
         """Whatever must not change when a run is resumed."""
 
-    def prepare(self, state: Path, pairs: Iterable[Pair], size: int) -> None:
+    def prepare(self, state: Path, pairs: Passes, size: int) -> None:
         """Keep in `state` whatever is learnt from the untagged pairs before training."""
 
     def vocabulary(self, state: Path) -> Vocabulary: ...
@@ -62,6 +63,7 @@ class OwnNetwork:
 
     settings: LstmSettings | TransformerSettings
     subwords: Subwords | None = None  # None: learn them
+    moses: tuple[str, ...] = ()  # the source's and the target's language, to apply Moses's steps
     earlier: Model | None = None
 
     def identity(self) -> dict[str, Any]:
@@ -69,16 +71,23 @@ class OwnNetwork:
         return {
             "arch": self.settings.arch,
             "bpe": self.subwords and hashlib.sha256(self.subwords.model).hexdigest(),
+            "moses": list(self.moses),
             "init": weights and f"{weights:.3g}",
             **asdict(self.settings),
         }
 
-    def prepare(self, state: Path, pairs: Iterable[Pair], size: int) -> None:
-        subwords = self.subwords or Subwords.learn((text for pair in pairs for text in pair), size)
-        subwords.save(state / FOLDER_FILE)
+    def prepare(self, state: Path, pairs: Passes, size: int) -> None:
+        texts = (text for pair in pairs() for text in pair)
+        if self.moses and not self.earlier:
+            from fsmt_tools.text.preprocessed import Steps  # sacremoses is slow to import
+
+            steps = Steps.learn(self.moses, pairs())
+            steps.save(state)
+            texts = (t for a, b in pairs() for t in (steps.source.apply(a), steps.target.apply(b)))
+        (self.subwords or Subwords.learn(texts, size)).store(state)
 
     def vocabulary(self, state: Path) -> Subwords:
-        return Subwords.load(state)
+        return open_vocabulary(state, self.moses)
 
     def examples(self, source: str, target: str, training: bool) -> Iterable[Pair]:
         return [mask_pair(source, target) if training else (source, target)]
@@ -125,7 +134,7 @@ class FineTuning:
         own = {"init": [self._model.base, adapter], "prefix": self._model.vocabulary.prefix}
         return own | asdict(self._settings)
 
-    def prepare(self, state: Path, pairs: Iterable[Pair], size: int) -> None:
+    def prepare(self, state: Path, pairs: Passes, size: int) -> None:
         """The vocabulary is the base model's."""
 
     def vocabulary(self, state: Path) -> Vocabulary:

@@ -91,8 +91,9 @@ def prepare(
     folder: Path, train: Spool, dev: Spool, origin: Origin, settings: TrainingSettings
 ) -> None:
     """Write what the origin learns from the text, the datasets, and last their summary."""
-    untagged = ((split_tag(source)[1], target) for source, target in train.pairs())
-    origin.prepare(folder, untagged, settings.bpe_size)
+    origin.prepare(
+        folder, lambda: ((split_tag(a)[1], b) for a, b in train.pairs()), settings.bpe_size
+    )
     vocabulary = origin.vocabulary(folder)
 
     def examples(spool: Spool) -> Iterator[tuple[str, str]]:

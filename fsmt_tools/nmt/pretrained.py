@@ -13,13 +13,16 @@ from fsmt_tools import manifest
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt import hub
 from fsmt_tools.nmt.settings import SearchSettings
+from fsmt_tools.nmt.stepper import Stepper
 from fsmt_tools.nmt.transformer import adapter as adapters
+from fsmt_tools.nmt.transformer import export
 from fsmt_tools.nmt.transformer.adapter import Adapter
 from fsmt_tools.nmt.transformer.cache import int8_weights
 from fsmt_tools.nmt.transformer.checkpoint import Checkpoint
+from fsmt_tools.nmt.transformer.graphs import suited
 from fsmt_tools.nmt.transformer.stepper import TransformerStepper, for_search
 from fsmt_tools.text.alphabet import Alphabet
-from fsmt_tools.text.tags import UNTAGGED
+from fsmt_tools.text.tags import BY_NAME, LEVELS, UNTAGGED
 from fsmt_tools.text.tokenisers import RISKY, Tokeniser
 
 ARCH = "adapter"
@@ -36,7 +39,7 @@ class Pretrained:
     tags: set[str] = field(default_factory=lambda: {UNTAGGED})
 
     shortlist = None
-    takes_levels = True
+    risky = RISKY
 
     @classmethod
     def open(cls, name: str, tell: Callable[[str], object], revision: str = "") -> "Pretrained":
@@ -74,6 +77,15 @@ class Pretrained:
             tags=set(details["tags"]),
         )
 
+    def export(self, folder: Path) -> None:
+        """A Hugging Face folder inside this one for each of the model's registers."""
+        if (folder / manifest.MANIFEST).exists():
+            raise FsmtError("holds a model already", "choose another -o", folder)
+        for name, tag in {"neutral": UNTAGGED, **BY_NAME}.items():
+            if tag in self.tags:
+                tensors = self.checkpoint.tensors(self.adapter, LEVELS[tag])
+                export.write(folder / name, self.checkpoint, tensors)
+
     def details(self) -> dict[str, Any]:
         return {
             "arch": ARCH,
@@ -90,8 +102,6 @@ class Pretrained:
     @property
     def characters(self) -> str | None:
         return self.vocabulary.alphabet
-
-    risky = RISKY
 
     @property
     def alphabet(self) -> Alphabet:
@@ -120,7 +130,7 @@ class Pretrained:
             positions=self.checkpoint.shape.positions - given,
         )
 
-    def stepper(self, level: float, device: torch.device, precision: str) -> TransformerStepper:
+    def stepper(self, level: float, device: torch.device, precision: str) -> Stepper:
         """The adapter is merged in, so that it costs nothing at each step."""
 
         def tensors() -> Iterator[tuple[str, Tensor]]:
@@ -134,7 +144,7 @@ class Pretrained:
                 weights = int8_weights(sources, variant, tensors)
             else:
                 weights = {name: tensor.to(device) for name, tensor in tensors()}
-            return TransformerStepper(shape, weights, start, precision)
+            return suited(TransformerStepper(shape, weights, start, precision), device)
 
 
 def _fingerprint(checkpoint: Checkpoint) -> str:

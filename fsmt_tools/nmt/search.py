@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from fsmt_tools.nmt.settings import SearchSettings
+from fsmt_tools.nmt.steering import Steering
 from fsmt_tools.nmt.stepper import Choices, Stepper
 from fsmt_tools.text.subwords import END, PAD, START
 
@@ -30,7 +31,7 @@ Hook = Callable[[Step], Tensor]
 
 class Hypothesis(NamedTuple):
     pieces: list[int]  # without the end of the sentence
-    total: float  # the log probability, the end included, and all that hooks added
+    total: float  # the log probability, the end included, and all that hooks and steering added
     score: float  # the total over the length to the power of the length penalty
 
 
@@ -41,6 +42,7 @@ def beam_search(
     choices: Choices,
     settings: SearchSettings,
     hooks: Sequence[Hook] = (),
+    steering: Steering | None = None,
 ) -> list[list[Hypothesis]]:
     """The best hypotheses, best first, for each row of `source` [sentences, length].
 
@@ -57,6 +59,7 @@ def beam_search(
     owners = torch.arange(count, device=device)
     prefixes = source.new_full((count, 1, 1), START)  # [sentences, beam, 1 + pieces so far]
     totals = torch.zeros(count, 1, device=device)  # [sentences, beam]
+    standing = torch.zeros_like(totals)  # with the steering
     ended = _Ended(count, beam, max(limits.tolist()), device)
     shortest_limit, live = int(limits.min()), None
     prune = None if hooks else settings.prune
@@ -83,10 +86,15 @@ def beam_search(
         parents = best // columns.shape[2]
         pieces = choices.pieces[columns.flatten(1).gather(1, best)]
         prefixes = torch.cat([_pick(prefixes, parents), pieces[:, :, None]], 2)
-        if settings.no_repeat and written >= settings.no_repeat:
-            totals = totals.masked_fill(_final_repeats(prefixes, settings.no_repeat) > 1, -math.inf)
-            totals, best = totals.sort(descending=True)
-            prefixes, parents = _pick(prefixes, best), parents.gather(1, best)
+        standing = standing.gather(1, parents)
+        if settings.no_repeat or steering:
+            if steering:
+                rewards, standing = steering(prefixes, totals, standing)
+                totals = totals + rewards
+            if 0 < settings.no_repeat <= written:
+                totals.masked_fill_(_final_repeats(prefixes, settings.no_repeat) > 1, -math.inf)
+            totals, best = totals.sort(descending=True, stable=True)
+            prefixes, parents, standing = (_pick(x, best) for x in (prefixes, parents, standing))
             pieces = prefixes[:, :, -1]
 
         ending = torch.where(pieces == END, totals, -math.inf)[:, :beam]
@@ -99,7 +107,7 @@ def beam_search(
             best_ended = ended.scores[:, :1] * (written + 1) ** power
             dead |= totals < torch.maximum(totals[:, :1], best_ended) - prune
         totals, kept = totals.masked_fill(dead, -math.inf).topk(min(beam, totals.shape[1]))
-        prefixes, parents = _pick(prefixes, kept), parents.gather(1, kept)
+        prefixes, parents, standing = (_pick(x, kept) for x in (prefixes, parents, standing))
 
         # Done when a beam's worth has ended and the best of them leads the search...
         lead = totals[:, 0]
@@ -107,8 +115,10 @@ def beam_search(
             ended.scores[:, 0] >= lead / (written + 1) ** power
         )
         # ...or when no continuation could catch up, which needs totals that only fall.
-        ceiling = lead if hooks else lead / (limits + 1) ** power
-        done |= ceiling.isinf() if hooks else ended.scores[:, settings.nbest - 1] >= ceiling
+        if hooks or steering:
+            done |= lead.isinf()
+        else:
+            done |= ended.scores[:, settings.nbest - 1] >= lead / (limits + 1) ** power
         done |= limits <= written
 
         going = None
@@ -119,17 +129,51 @@ def beam_search(
                 return results
             going = _close_ranks(done)
             ended.keep(going)
-            source, limits, repeats, owners, prefixes, totals, parents = (
-                x[going] for x in (source, limits, repeats, owners, prefixes, totals, parents)
+            source, limits, repeats, owners, prefixes, totals, parents, standing = (
+                x[going]
+                for x in (source, limits, repeats, owners, prefixes, totals, parents, standing)
             )
         if prune:
             alive = totals > -math.inf
             width = int(alive.sum(1).max())
-            totals, prefixes, parents, alive = (
-                x[:, :width] for x in (totals, prefixes, parents, alive)
+            totals, prefixes, parents, standing, alive = (
+                x[:, :width] for x in (totals, prefixes, parents, standing, alive)
             )
             live = None if alive.all() else alive.flatten().nonzero()[:, 0]
         state = stepper.select(state, parents, going)
+
+
+@torch.inference_mode()
+def rescore(
+    stepper: Stepper,
+    source: Tensor,
+    choices: Choices,
+    targets: list[list[list[int]]],
+    settings: SearchSettings,
+) -> list[list[Hypothesis]]:
+    """Each sentence's given translations, scored as the search would score them."""
+    width, length = max(map(len, targets)), max(len(one) for own in targets for one in own) + 1
+    wanted = torch.full((len(source), width, length), PAD)
+    for sentence, own in enumerate(targets):
+        for place, pieces in enumerate(own):
+            wanted[sentence, place, : len(pieces) + 1] = torch.tensor([*pieces, END])
+    wanted = wanted.to(source.device)
+    columns = torch.searchsorted(choices.pieces, wanted).flatten(0, 1)  # [hypotheses, length]
+    totals, previous = (
+        torch.zeros(len(columns), device=source.device),
+        source.new_full(wanted.shape[:2], START),
+    )
+    state = stepper.select(stepper.start(source, choices), torch.zeros_like(previous), None)
+    for place in range(length):
+        live = (wanted[:, :, place] != PAD).flatten().nonzero()[:, 0]
+        scores, state = stepper.step(state, previous, live)
+        totals[live] += scores.gather(1, columns[live, place, None])[:, 0]
+        previous = wanted[:, :, place]
+    power = settings.length_penalty
+    return [
+        [Hypothesis(one, t, t / (len(one) + 1) ** power) for one, t in zip(own, row, strict=False)]
+        for own, row in zip(targets, totals.view(-1, width).tolist(), strict=True)
+    ]
 
 
 def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -197,8 +241,10 @@ def _limits(source: Tensor, settings: SearchSettings) -> Tensor:
 
 
 def _pick(rows: Tensor, places: Tensor) -> Tensor:
-    """[sentences, beam, length] at [sentences, places]."""
-    return rows.gather(1, places[:, :, None].expand(-1, -1, rows.shape[2]))
+    """[sentences, beam] or [sentences, beam, length] at [sentences, places]."""
+    if rows.dim() == 3:
+        places = places[:, :, None].expand(-1, -1, rows.shape[2])
+    return rows.gather(1, places)
 
 
 def _final_repeats(pieces: Tensor, length: int) -> Tensor:

@@ -56,8 +56,11 @@ class Ensemble:
         self, state: list[Any], previous: Tensor, live: Tensor | None = None
     ) -> tuple[Tensor, list[Any]]:
         steps = [m.step(own, previous, live) for m, own in zip(self._members, state, strict=True)]
-        total = torch.stack([scores for scores, _ in steps]).logsumexp(0)
-        return total - math.log(len(steps)), [own for _, own in steps]
+        return self.combine(torch.stack([scores for scores, _ in steps])), [own for _, own in steps]
+
+    def combine(self, scores: Tensor) -> Tensor:
+        """[members, ...] to [...]."""
+        return scores.logsumexp(0) - math.log(len(scores))
 
     def select(self, state: list[Any], parents: Tensor, sentences: Tensor | None) -> list[Any]:
         pairs = zip(self._members, state, strict=True)

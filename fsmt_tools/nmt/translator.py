@@ -1,10 +1,9 @@
 """Raw lines to raw translations."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,28 +11,34 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from fsmt_tools.errors import FsmtError
+from fsmt_tools.formality.scorer import Scorer
 from fsmt_tools.nmt import hardware
 from fsmt_tools.nmt.model import Model, load_model
 from fsmt_tools.nmt.pretrained import Pretrained
-from fsmt_tools.nmt.search import Hook, Hypothesis, beam_search
+from fsmt_tools.nmt.registers import Registers
+from fsmt_tools.nmt.search import Hook, Hypothesis, beam_search, rescore
 from fsmt_tools.nmt.settings import SearchSettings
 from fsmt_tools.nmt.shortlist import Chooser
-from fsmt_tools.nmt.stepper import Ensemble, Stepper
+from fsmt_tools.nmt.steering import Steering
 from fsmt_tools.text.alphabet import Alphabet
 from fsmt_tools.text.segments import Segment, Segmenter
 from fsmt_tools.text.subwords import END, PAD
-from fsmt_tools.text.tags import FORMAL, INFORMAL, UNTAGGED, describe, split_tag
+from fsmt_tools.text.tags import LEVELS, UNTAGGED, split_tag
 
-_LEVELS = {INFORMAL: -1.0, UNTAGGED: 0.0, FORMAL: 1.0}
 _PRUNE = 4.0
 
 
 class Source(NamedTuple):
-    level: float  # at which an adapter is applied
+    level: float
     pieces: tuple[int, ...]
 
 
-Plan = list[str | tuple[Segment, Source]]
+class Plan(NamedTuple):
+    level: float
+    parts: list[Segment | str]
+
+
+Found = dict[tuple[float, str], tuple[Source, list[Hypothesis]]]  # by level and segment text
 
 
 class Translation(NamedTuple):
@@ -55,126 +60,181 @@ class Translator:
         split: bool = True,
         batch_size: int | None = None,
         hooks: Sequence[Hook] = (),
+        scorer: Scorer | None = None,
+        strength: float = 1.0,
+        rewriting: bool = False,
     ) -> None:
-        """Several models make an ensemble. Asking for fp32 turns the short cuts off by default."""
-        self._models = [load_model(m) if isinstance(m, Path | str) else m for m in models]
-        first, self._hooks = self._models[0], hooks
+        """Several models make an ensemble. Asking for fp32 turns the short cuts off by default.
+
+        A `scorer` steers the search wherever a level is asked for. When `rewriting` text within
+        a language, a formal version loses its shouting.
+        """
+        loaded = [load_model(m) if isinstance(m, Path | str) else m for m in models]
+        first, self._hooks, self._rewriting = loaded[0], hooks, rewriting
+        self._scorer, self._strength = scorer if strength else None, strength
         self._device = hardware.choose_device(device)
         on_cpu = self._device.type == "cpu"
         self.precision = hardware.decoding_precision(precision, self._device)
         self.vocabulary = first.vocabulary
-        for number, model in enumerate(self._models[1:], 2):
+        for number, model in enumerate(loaded[1:], 2):
             if model.vocabulary != self.vocabulary:
                 cause = f"the vocabulary or prefix of model {number} differs from the first's"
                 raise FsmtError(cause, "train an ensemble's models with the same --bpe or --init")
-        self.tags = set.intersection(*(model.tags for model in self._models))
-        if not self.tags:
-            raise FsmtError("the models have no tag in common", "combine models tagged alike")
+        self.registers = Registers(loaded, self._device, self.precision)
 
         hurried, search = on_cpu and precision != "fp32", search or first.search
-        if search.prune is None and hurried and first.takes_levels and search.nbest == 1:
+        usual = search.nbest == 1 and search.length_penalty <= 1 and isinstance(first, Pretrained)
+        if search.prune is None and hurried and usual:
             search = replace(search, prune=_PRUNE)
         self._search = search
-        self._stepper = lru_cache(3)(self._make_stepper)
-        shortlists = [m.shortlist for m in self._models if m.shortlist]
-        wanted = hurried if shortlist is None else shortlist
+        shortlists = [model.shortlist for model in loaded if model.shortlist]
+        wanted = hurried and not self._scorer if shortlist is None else shortlist
         self._choose = Chooser(self.vocabulary, shortlists if wanted else [])
-        alphabets = [set(model.characters) for model in self._models if model.characters]
+        alphabets = [set(model.characters) for model in loaded if model.characters]
         self._segment = Segmenter(
             Alphabet("".join(set.intersection(*alphabets)) if alphabets else None, first.risky),
             lambda text: len(self.vocabulary.encode(text)),
-            min(model.longest for model in self._models),
+            min(model.longest for model in loaded),
             split,
         )
         beam = max(search.beam, search.nbest)
         self._batch_size = batch_size or max(1, (192 if on_cpu else 2560) // beam)
 
-    def check_tag(self, tag: str) -> None:
-        if tag not in self.tags:
-            cause = f"the model was trained on {describe(self.tags)} lines, not {describe({tag})}"
-            remedy = "pass --formality, or tag the lines with fsmt-tag"
-            if tag:
-                remedy = "leave the tag or --formality out" if UNTAGGED in self.tags else "use that"
-            raise FsmtError(cause, remedy)
-
     def translate(
-        self, lines: Sequence[str], tag: str = UNTAGGED, advance: Callable[[float], object] = bool
+        self,
+        lines: Sequence[str],
+        tag: str = UNTAGGED,
+        advance: Callable[[float], object] = bool,
+        *,
+        level: float | None = None,
+        diverse: bool = False,
     ) -> list[list[Translation]]:
         """Each line's best translations, best first, under its own tag or else under `tag`.
 
+        A `level` from -1 to 1 takes the place of tags. `diverse` lists draw on three levels.
         Errors carry the line's number in `lines`. `advance` hears how many lines' worth is done.
         """
         plans = []
         for number, line in enumerate(lines, 1):
             try:
-                plans.append(self._plan(line, tag))
+                plans.append(self._plan(line, tag, 0.0 if diverse else level))
             except FsmtError as error:
                 raise FsmtError(error.cause, error.remedy, line=number) from None
-
-        # Each distinct segment is searched once, beside others of its level and length.
-        distinct = {part[1] for plan in plans for part in plan if not isinstance(part, str)}
-        ordered = sorted(distinct, key=lambda source: (source.level, len(source.pieces), source))
-        found: dict[Source, list[Hypothesis]] = {}
-        for level, group in groupby(ordered, lambda source: source.level):
-            sources = list(group)
-            for start in range(0, len(sources), self._batch_size):
-                batch = sources[start : start + self._batch_size]
-                padded = pad_sequence([torch.tensor(source.pieces) for source in batch], True, PAD)
-                choices = self._choose(padded, self._device)
-                results = beam_search(
-                    self._stepper(level),
-                    padded.to(self._device),
-                    choices,
-                    self._search,
-                    self._hooks,
-                )
-                found.update(zip(batch, results, strict=True))
-                advance(len(lines) * len(batch) / len(ordered))
+        if diverse:
+            return self._diverse(plans, advance)
+        found = self._find(plans, self._search, level is not None, advance)
         return [self._assemble(plan, found) for plan in plans]
 
-    def _make_stepper(self, level: float) -> Stepper:
-        members = [model.stepper(level, self._device, self.precision) for model in self._models]
-        return members[0] if len(members) == 1 else Ensemble(members)
-
-    def _plan(self, line: str, default: str) -> Plan:
+    def _plan(self, line: str, default: str, level: float | None) -> Plan:
         tag, text = split_tag(line)
+        if tag and level is not None:
+            cause = f"the line is tagged {tag}, but the level is chosen by --level or --diverse"
+            raise FsmtError(cause, "give lines without tags")
         if tag and default and tag != default:
             cause = f"the line is tagged {tag}, but {default} was asked for"
             raise FsmtError(cause, "leave out --formality, or retag the lines with fsmt-tag")
         tag, parts = tag or default, self._segment(text)
-        if tag or any(isinstance(part, Segment) for part in parts):
-            self.check_tag(tag)
-        level, tag = (_LEVELS[tag], UNTAGGED) if self._models[0].takes_levels else (0.0, tag)
-        return [
-            part
-            if isinstance(part, str)
-            else (part, Source(level, (*self.vocabulary.encode(part.masked.text, tag), END)))
-            for part in parts
-        ]
+        if level is None and (tag or any(isinstance(part, Segment) for part in parts)):
+            self.registers.check(tag)
+        return Plan(LEVELS[tag] if level is None else level, parts)
 
-    def _assemble(self, plan: Plan, found: dict[Source, list[Hypothesis]]) -> list[Translation]:
-        """The best combinations of the segments' hypotheses."""
-        size = sum(len(part[1].pieces) for part in plan if not isinstance(part, str))
-        best = [Translation("", 0.0, 0, 0.0)]
-        for part in plan:
+    def _source(self, level: float, text: str) -> Source:
+        return Source(level, (*self.vocabulary.encode(text, self.registers.tag(level)), END))
+
+    def _batches(self, sources: Iterable[Source]) -> Iterator[tuple[list[Source], torch.Tensor]]:
+        """Each distinct source once, beside others of its level and length."""
+        ordered = sorted(set(sources), key=lambda one: (one.level, len(one.pieces), one.pieces))
+        for _, group in groupby(ordered, lambda source: source.level):
+            alike = list(group)
+            for start in range(0, len(alike), self._batch_size):
+                batch = alike[start : start + self._batch_size]
+                yield batch, pad_sequence([torch.tensor(one.pieces) for one in batch], True, PAD)
+
+    def _find(
+        self,
+        plans: list[Plan],
+        search: SearchSettings,
+        steered: bool,
+        advance: Callable[[float], object],
+    ) -> Found:
+        sources = {
+            (level, part.masked.text): self._source(level, part.masked.text)
+            for level, parts in plans
+            for part in parts
+            if isinstance(part, Segment)
+        }
+        results: dict[Source, list[Hypothesis]] = {}
+        for batch, padded in self._batches(sources.values()):
+            level, steering = batch[0].level, None
+            if steered and level and self._scorer:
+                steering = Steering(self._scorer, self.vocabulary.decode, level, self._strength)
+            stepper, choices = self.registers.stepper(level), self._choose(padded, self._device)
+            padded = padded.to(self._device)
+            lists = beam_search(stepper, padded, choices, search, self._hooks, steering)
+            results.update(zip(batch, lists, strict=True))
+            advance(len(plans) * len(batch) / len(sources))
+        return {key: (source, results[source]) for key, source in sources.items()}
+
+    def _diverse(
+        self, plans: list[Plan], advance: Callable[[float], object]
+    ) -> list[list[Translation]]:
+        """Lists drawn in turn from three levels, and all scored by the neutral model."""
+        count = self._search.nbest
+        # The levels agree on some, so each gives more than its third.
+        search = replace(self._search, nbest=-(-count // 2))
+        variants = [[plan._replace(level=level) for plan in plans] for level in (0.0, 1.0, -1.0)]
+        found = self._find(list(chain(*variants)), search, True, lambda done: advance(done / 3))
+
+        neutral = {text: source for (level, text), (source, _) in found.items() if not level}
+        wanted: dict[Source, dict[tuple[int, ...], Hypothesis]] = {}
+        for (_, text), (_, hypotheses) in found.items():
+            wanted.setdefault(neutral[text], {}).update((tuple(h.pieces), h) for h in hypotheses)
+        for batch, padded in self._batches(wanted):
+            targets = [list(map(list, wanted[source])) for source in batch]
+            choices = Chooser(self.vocabulary, [])(padded, self._device)
+            padded = padded.to(self._device)
+            lists = rescore(self.registers.stepper(0.0), padded, choices, targets, search)
+            for source, scored in zip(batch, lists, strict=True):
+                wanted[source] = {tuple(h.pieces): h for h in scored}
+        for (level, text), (_, hypotheses) in found.items():
+            source = neutral[text]
+            found[level, text] = source, [wanted[source][tuple(h.pieces)] for h in hypotheses]
+
+        def merged(versions: tuple[Plan, ...]) -> list[Translation]:
+            turns = zip_longest(*(self._assemble(plan, found, ranked=True) for plan in versions))
+            distinct = {line.text: line for line in filter(None, chain(*turns))}
+            return sorted(list(distinct.values())[:count], key=lambda line: -line.score)
+
+        return list(map(merged, zip(*variants, strict=True)))
+
+    def _assemble(self, plan: Plan, found: Found, ranked: bool = False) -> list[Translation]:
+        """The best combinations of the segments' hypotheses: by score, or by their ranks."""
+        segments = [part for part in plan.parts if isinstance(part, Segment)]
+        size = sum(len(found[plan.level, part.masked.text][0].pieces) for part in segments)
+        best = [(0.0, Translation("", 0.0, 0, 0.0))]
+        for part in plan.parts:
             if isinstance(part, str):
-                best = [line._replace(text=line.text + part) for line in best]
+                best = [(merit, line._replace(text=line.text + part)) for merit, line in best]
                 continue
-            segment, source = part
+            source, hypotheses = found[plan.level, part.masked.text]
+            share, calm = len(source.pieces) / size, self._rewriting and plan.level > 0
             options: dict[str, Hypothesis] = {}
             # If hooks forbade every ending, the segment is copied.
-            for hypothesis in found[source] or [Hypothesis([], 0.0, 0.0)]:
-                text = segment.restore(self.vocabulary.decode(hypothesis.pieces))
+            for hypothesis in hypotheses or [Hypothesis([], 0.0, 0.0)]:
+                text = part.restore(self.vocabulary.decode(hypothesis.pieces), calm)
                 options.setdefault(text, hypothesis)
             longer = (
-                Translation(
-                    line.text + text,
-                    line.log_probability + hypothesis.total,
-                    line.length + len(hypothesis.pieces),
-                    line.score + hypothesis.score * len(source.pieces) / size,
+                (
+                    merit + (-rank if ranked else hypothesis.score * share),
+                    Translation(
+                        line.text + text,
+                        line.log_probability + hypothesis.total,
+                        line.length + len(hypothesis.pieces),
+                        line.score + hypothesis.score * share,
+                    ),
                 )
-                for line in best
-                for text, hypothesis in options.items()
+                for merit, line in best
+                for rank, (text, hypothesis) in enumerate(options.items())
             )
-            best = heapq.nlargest(self._search.nbest, longer, key=lambda line: line.score)
-        return best
+            best = heapq.nlargest(self._search.nbest, longer, key=lambda entry: entry[0])
+        return [line for _, line in best]

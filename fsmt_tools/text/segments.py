@@ -35,16 +35,17 @@ class Segment:
         text, spellings = alphabet.respell(text.capitalize() if shouted else text)
         return cls(Masked(text, masked.contents), shouted, marks[0] if marks else "", spellings)
 
-    def restore(self, translation: str) -> str:
+    def restore(self, translation: str, calm: bool = False) -> str:
+        """A `calm` one does not get its capitals and marks back."""
         text = translation.replace("\ufffd", "").strip() or self.masked.text
         if self.spellings:
             text = re.sub(r"\w+", lambda word: self.spellings.get(word[0], word[0]), text)
         # A model that lacks a capital, as T5 lacks Ç, can only start with the small letter.
         if self.masked.text[0].isupper() and not text[0].isascii():
             text = text[0].upper() + text[1:]
-        if self.final_marks:
+        if self.final_marks and not calm:
             text = text.rstrip("!?.") + self.final_marks
-        return self.masked.restore(text.upper() if self.shouted else text)
+        return self.masked.restore(text.upper() if self.shouted and not calm else text)
 
 
 class Segmenter:

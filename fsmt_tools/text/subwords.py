@@ -29,6 +29,8 @@ _LONG_WORD = re.compile(r"\S{256}")
 class Subwords:
     """Text to pieces and back. No piece spans a space, so each word is segmented only once."""
 
+    languages: tuple[str, ...] = ()  # those of the Moses steps that come first, if any do
+
     def __init__(self, model: bytes) -> None:
         self.model = model
         self._processor = sentencepiece.SentencePieceProcessor()
@@ -42,7 +44,7 @@ class Subwords:
         )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Subwords) and self.pieces == other.pieces
+        return type(other) is type(self) and self.pieces == other.pieces
 
     @classmethod
     def learn(cls, texts: Iterable[str], size: int) -> "Subwords":
@@ -96,6 +98,11 @@ class Subwords:
     def save(self, path: Path) -> None:
         with replacing(path) as temporary:
             temporary.write_bytes(self.model)
+
+    def store(self, folder: Path) -> dict[str, object]:
+        """Write it into a model's folder, and return what the manifest must say of it."""
+        self.save(folder / FOLDER_FILE)
+        return {}
 
     def encode(self, text: str, tag: str = "") -> list[int]:
         ids = [self.ids[tag]] if tag else []

@@ -2,6 +2,7 @@
 
 FORMAL, INFORMAL, UNTAGGED = "<F>", "<I>", ""
 BY_NAME = {"formal": FORMAL, "informal": INFORMAL}
+LEVELS = {INFORMAL: -1.0, UNTAGGED: 0.0, FORMAL: 1.0}
 
 _STARTS = ("<F> ", "<I> ", FORMAL, INFORMAL)
 

@@ -126,7 +126,7 @@ class Pass:
         return self.heads(self._linears[f"{name}_memory"](memory))
 
     def heads(self, x: Tensor) -> tuple[Tensor, ...]:
-        """Stacked projections [sentences, length, ...], each as [sentences, heads, length, size]."""
+        """Stacked projections [sentences, length, ...] as [sentences, heads, length, size]."""
         x = x.to(self.dtype).unflatten(2, (-1, self.shape.heads, self.shape.head_size))
         return x.permute(2, 0, 3, 1, 4).unbind()
 

@@ -32,7 +32,7 @@ def for_search(tensors: Iterable[tuple[str, Tensor]]) -> Iterator[tuple[str, Ten
 
 
 @dataclass
-class _Search:
+class Search:
     output: linear.Linear
     penalty: Tensor  # [sentences or 1, 1, columns]
     padding: Tensor  # [sentences, 1, 1, source]
@@ -62,13 +62,13 @@ class TransformerStepper:
         self._output = linears.pop("output")
         self._pass = Pass(shape, rest, linears, float_type(precision))
 
-    def start(self, source: Tensor, choices: Choices) -> _Search:
+    def start(self, source: Tensor, choices: Choices) -> Search:
         run, count = self._pass, len(source)
         output = self._output
         if len(choices.pieces) < self._shape.vocabulary:
             output = lambda x: self._output(x)[:, choices.pieces]  # noqa: E731
         ancestry = torch.zeros(count, 1, 0, device=source.device)
-        state = _Search(output, choices.penalty, run.padding(source), ancestry, source[0, :0])
+        state = Search(output, choices.penalty, run.padding(source), ancestry, source[0, :0])
         memory = run.encode(source)
         for layer in range(self._shape.layers[1]):
             keys, values = run.recall(f"decoder.{layer}.cross", memory)
@@ -76,18 +76,35 @@ class TransformerStepper:
             state.caches[f"decoder.{layer}.cross"] = own
             state.caches[f"decoder.{layer}.self"] = [own[0][..., :0], own[1][:, :, :0]]
         for piece in self._start[:-1]:
-            self._advance(state, source.new_full((count, 1), piece), None)
+            pieces = source.new_full((count, 1), piece)
+            self._decode(state, pieces, self.open_slots(state, pieces, _SLOTS_AT_ONCE)[1], None)
         return state
 
     def step(
-        self, state: _Search, previous: Tensor, live: Tensor | None = None
-    ) -> tuple[Tensor, _Search]:
-        if state.steps < len(self._start):
-            previous = torch.full_like(previous, self._start[-1])
-        logits = state.output(self._advance(state, previous, live))
-        return log_probabilities(logits, state.penalty, previous, live), state
+        self, state: Search, previous: Tensor, live: Tensor | None = None
+    ) -> tuple[Tensor, Search]:
+        return self.scores(state, *self.open_slots(state, previous, _SLOTS_AT_ONCE), live), state
 
-    def select(self, state: _Search, parents: Tensor, sentences: Tensor | None) -> _Search:
+    def open_slots(self, state: Search, previous: Tensor, growth: int) -> tuple[Tensor, slice]:
+        """A step's bookkeeping. Returns the pieces to read, and the slots that they will fill."""
+        new = slice(state.used, state.used + previous.shape[1])
+        if new.stop > len(state.places):
+            self._grow(state, -(-previous.shape[1] // growth) * growth)
+        state.places[new] = state.steps
+        state.ancestry[:, :, new].diagonal(dim1=1, dim2=2).zero_()
+        state.used, state.steps = new.stop, state.steps + 1
+        if state.steps == len(self._start):
+            previous = torch.full_like(previous, self._start[-1])
+        return previous, new
+
+    def scores(
+        self, state: Search, previous: Tensor, new: slice | Tensor, live: Tensor | None
+    ) -> Tensor:
+        """A step's arithmetic, which never waits for the device."""
+        logits = state.output(self._decode(state, previous, new, live))
+        return log_probabilities(logits, state.penalty, previous, live)
+
+    def select(self, state: Search, parents: Tensor, sentences: Tensor | None) -> Search:
         if sentences is not None:
             # The search fills the places of finished sentences with the last ones, so few move.
             moved = (sentences != torch.arange(len(sentences), device=sentences.device)).nonzero()
@@ -103,15 +120,13 @@ class TransformerStepper:
         state.ancestry = state.ancestry.gather(1, parents[:, :, None].expand(-1, -1, slots))
         return state
 
-    def _advance(self, state: _Search, previous: Tensor, live: Tensor | None) -> Tensor:
+    def _decode(
+        self, state: Search, previous: Tensor, new: slice | Tensor, live: Tensor | None
+    ) -> Tensor:
         """The decoder's output [rows, size] for the `live` hypotheses, or for all."""
         run, shape, (count, beam) = self._pass, self._shape, previous.shape
-        new = slice(state.used, state.used + beam)
-        if new.stop > len(state.places):
-            self._grow(state, -(-beam // _SLOTS_AT_ONCE) * _SLOTS_AT_ONCE)
-        state.places[new] = state.steps
-        state.ancestry[:, :, new].diagonal(dim1=1, dim2=2).zero_()
-        distances = run.distances("decoder", state.places[None] - state.steps)
+        place = state.places[new][:1]
+        distances = run.distances("decoder", state.places[None] - place)
         within_bias = _rows(state.ancestry[:, None] + distances, shape.heads, beam)
         across_bias = _rows(state.padding, shape.heads, beam)
 
@@ -137,11 +152,10 @@ class TransformerStepper:
             return attend(name, spread(projections)[0], across_bias)
 
         pieces = previous.flatten() if live is None else previous.flatten()[live]
-        x = run.embed("decoder", pieces, state.places[new.start, None])
-        state.used, state.steps = new.stop, state.steps + 1
+        x = run.embed("decoder", pieces, place)
         return run.stack("decoder", x, within, across)
 
-    def _grow(self, state: _Search, slots: int) -> None:
+    def _grow(self, state: Search, slots: int) -> None:
         state.places = F.pad(state.places, (0, slots))
         state.ancestry = F.pad(state.ancestry, (0, slots), value=-math.inf)
         for name, (keys, values) in state.caches.items():
