@@ -94,7 +94,7 @@ def clean(files: tuple[str, ...], encoding: str, **options: Any) -> None:
                 lines = lines[size:]
 
         excluded = texts_of(refuse_other_formats(read_batches(options["exclude"], encoding)))
-        blocks = cleaned(batches, collect(Rules, options), excluded, drop)
+        blocks = cleaned(batches, collect(Rules(), options), excluded, drop)
         if _by_meaning(options):
             blocks = _closest(blocks, options, drop)
         if sizes:

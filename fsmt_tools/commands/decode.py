@@ -79,7 +79,7 @@ _WIDTH = click.IntRange(1, 10_000)
     SearchSettings,
     "--prune",
     click.FloatRange(0),
-    "Drop hypotheses this many nats behind; 0 keeps all.  [default: 4 if pretrained, on a CPU]",
+    "Drop hypotheses this many nats behind; 0 keeps all.  [default: 1.5 if pretrained, on a CPU]",
 )
 @click.option("--split/--no-split", default=True, help="Translate a line sentence by sentence.")
 @click.option("--pieces", is_flag=True, help="Read and write what fsmt-bpe writes.")

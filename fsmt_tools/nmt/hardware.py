@@ -1,6 +1,7 @@
 """Choosing the device and the number format that are fastest on this machine."""
 
 import ctypes
+import mmap
 import os
 
 import torch
@@ -9,6 +10,7 @@ from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import cores
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_HEAP = 2000 << 20
 
 
 def tune_process(threads: int | None) -> None:
@@ -18,9 +20,16 @@ def tune_process(threads: int | None) -> None:
     if threads or "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(threads or min(cores(), torch.get_num_threads()))
     # glibc hands large blocks back to the kernel at once, and faults them in again at every step.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "mallopt") and hasattr(mmap, "MADV_HUGEPAGE"):
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        # Every step reads all the weights, which is quicker through huge pages. This block is
+        # never touched; it only marks the part of the heap that is about to be used.
+        libc.malloc.restype = ctypes.c_void_p
+        if block := libc.malloc(_HEAP):
+            libc.madvise(ctypes.c_void_p(block & -mmap.PAGESIZE), _HEAP, mmap.MADV_HUGEPAGE)
+            libc.free(ctypes.c_void_p(block))
 
 
 def choose_device(name: str) -> torch.device:

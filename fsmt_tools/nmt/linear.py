@@ -45,14 +45,16 @@ def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
 def int8(weight: Tensor, scales: Tensor, bias: Tensor | None) -> Linear:
     packed = torch.ops.onednn.qlinear_prepack(weight, [64, weight.shape[1]])
     zeros = torch.zeros(len(scales), dtype=torch.long)
+    middle = torch.full(weight.shape[1:], 128.5)  # as a scalar, it would not be vectorised
+    multiply = torch.ops.onednn.qlinear_pointwise.default
 
     def apply(x: Tensor) -> Tensor:
         # A scale for each row, so that no sentence depends on its neighbours in the batch.
-        scale = x.abs().amax(-1, keepdim=True).clamp_(min=1e-12) / 127  # [..., 1]
-        rows = (x / scale).add_(128.5).to(torch.uint8)
-        y = torch.ops.onednn.qlinear_pointwise(
-            rows, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        scale = x.abs().amax(-1, keepdim=True).clamp_(min=1e-12)  # [..., 1]
+        rows = torch.addcdiv(middle, x, scale, value=127)
+        # torch vectorises the two conversions, but not the direct one.
+        rows = (rows.to(torch.int16) if len(rows) > 16 else rows).to(torch.uint8)
+        y = multiply(rows, 1 / 127, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
         return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale, out=y)
 
     return apply

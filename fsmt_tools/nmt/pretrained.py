@@ -13,6 +13,7 @@ from fsmt_tools import manifest
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt import hub
 from fsmt_tools.nmt.settings import SearchSettings
+from fsmt_tools.nmt.shortlist import Shortlist
 from fsmt_tools.nmt.stepper import Stepper
 from fsmt_tools.nmt.transformer import adapter as adapters
 from fsmt_tools.nmt.transformer import export
@@ -38,7 +39,6 @@ class Pretrained:
     adapter_files: tuple[Path, ...] = ()
     tags: set[str] = field(default_factory=lambda: {UNTAGGED})
 
-    shortlist = None
     risky = RISKY
 
     @classmethod
@@ -98,6 +98,12 @@ class Pretrained:
     @property
     def vocabulary(self) -> Tokeniser:
         return self.checkpoint.tokeniser
+
+    @property
+    def shortlist(self) -> Shortlist | None:
+        if not (pieces := self.vocabulary.target_pieces()):
+            return None
+        return Shortlist(torch.tensor(pieces), torch.zeros(len(self.vocabulary.pieces), 0))
 
     @property
     def characters(self) -> str | None:

@@ -12,7 +12,7 @@ from fsmt_tools.nmt.steering import Steering
 from fsmt_tools.nmt.stepper import Choices, Stepper
 from fsmt_tools.text.subwords import END, PAD, START
 
-_GROUP = 32
+_GROUP, _GRACE, _MERGE = 32, 2, 2
 _LOOP = 3  # a run of three pieces may come this often before it counts as a loop
 
 
@@ -53,6 +53,7 @@ def beam_search(
     limits = _limits(source, settings)  # [sentences]
     repeats = _most_repeats(source).clamp(min=_LOOP)
     is_end = choices.pieces == END  # [columns]
+    end = is_end.nonzero()[:, 0]
     state = stepper.start(source, choices)
 
     results: list[list[Hypothesis]] = [[] for _ in range(count)]
@@ -72,12 +73,11 @@ def beam_search(
             scores = scores + hook(step)
         scores = scores.view(-1, len(is_end))  # [live hypotheses, columns]
         if written < settings.min_length:
-            scores.masked_fill_(is_end, -math.inf)
+            scores.index_fill_(1, end, -math.inf)
         if written >= shortest_limit:
             full = (limits <= written).repeat_interleave(totals.shape[1])
-            scores.masked_fill_(
-                (full if live is None else full[live])[:, None] & ~is_end, -math.inf
-            )
+            full = (full if live is None else full[live]).nonzero()[:, 0]
+            scores[full] = scores[full].masked_fill_(~is_end, -math.inf)
 
         # Enough candidates for a full beam even if each hypothesis both ends and loops.
         scores, columns = (_spread(x, totals, live) for x in _top(scores, 3 * beam))
@@ -106,6 +106,7 @@ def beam_search(
             # Whatever has ended is compared as it would stand at this length.
             best_ended = ended.scores[:, :1] * (written + 1) ** power
             dead |= totals < torch.maximum(totals[:, :1], best_ended) - prune
+            dead |= _overtaken(prefixes, dead)
         totals, kept = totals.masked_fill(dead, -math.inf).topk(min(beam, totals.shape[1]))
         prefixes, parents, standing = (_pick(x, kept) for x in (prefixes, parents, standing))
 
@@ -120,6 +121,8 @@ def beam_search(
         else:
             done |= ended.scores[:, settings.nbest - 1] >= lead / (limits + 1) ** power
         done |= limits <= written
+        if prune:  # ...or, in a hurry, when the lead would lose even with its next pieces free.
+            done |= ended.scores[:, settings.nbest - 1] >= lead / (written + 1 + _GRACE) ** power
 
         going = None
         if done.any():
@@ -134,12 +137,7 @@ def beam_search(
                 for x in (source, limits, repeats, owners, prefixes, totals, parents, standing)
             )
         if prune:
-            alive = totals > -math.inf
-            width = int(alive.sum(1).max())
-            totals, prefixes, parents, standing, alive = (
-                x[:, :width] for x in (totals, prefixes, parents, standing, alive)
-            )
-            live = None if alive.all() else alive.flatten().nonzero()[:, 0]
+            live = (totals > -math.inf).flatten().nonzero()[:, 0]
         state = stepper.select(state, parents, going)
 
 
@@ -195,6 +193,12 @@ def _spread(rows: Tensor, totals: Tensor, live: Tensor | None) -> Tensor:
     if live is not None:
         rows = rows.new_zeros(totals.numel(), rows.shape[1]).index_copy_(0, live, rows)
     return rows.view(*totals.shape, -1)
+
+
+def _overtaken(prefixes: Tensor, dead: Tensor) -> Tensor:
+    """Candidates that end as a better one does. They will go on alike, and so stay behind."""
+    tails = prefixes[:, :, -_MERGE:]  # [sentences, candidates, pieces]
+    return ((tails[:, :, None] == tails[:, None]).all(-1) & ~dead[:, None]).tril(-1).any(-1)
 
 
 def _close_ranks(done: Tensor) -> Tensor:

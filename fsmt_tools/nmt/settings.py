@@ -71,7 +71,7 @@ class AdapterSettings:
             batch_size=16,
             learning_rate=0.001 if self.lora else 0.0001,
             warmup=20,
-            epochs=3,
+            epochs=2,
             clip_norm=1.0,
             softmax_samples=0,
             checkpoint_every=200,

@@ -84,8 +84,8 @@ class Chooser:
             self._always[shortlist.common] = True
 
     def __call__(self, source: Tensor, device: torch.device) -> Choices:
-        if not (self._shortlists or self._slots):  # the same for every sentence
-            source = source[:1]
+        if not self._slots:  # a pretrained model, whose choice is the same for every sentence
+            source = source[:1, :0]
         allowed = self._always.repeat(len(source), 1)  # [sentences, vocabulary]
         for shortlist in self._shortlists:
             allowed.scatter_(1, shortlist.translations[source].flatten(1).long(), True)

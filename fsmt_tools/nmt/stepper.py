@@ -35,11 +35,13 @@ def log_probabilities(
     logits: Tensor, penalty: Tensor, previous: Tensor, live: Tensor | None
 ) -> Tensor:
     """What `step` returns, from `logits` [rows, columns], which are overwritten."""
-    logits = logits.float()
-    if live is None:
-        logits = logits.unflatten(0, previous.shape).add_(penalty)
+    logits = logits.float() if live is not None else logits.float().unflatten(0, previous.shape)
+    if len(penalty) == 1 and logits.is_cpu:  # which spares a pass over all the other columns
+        logits.index_fill_(-1, penalty.flatten().nonzero()[:, 0], -math.inf)
+    elif live is None or len(penalty) == 1:
+        logits += penalty if live is None else penalty[0]
     else:
-        logits += penalty[live // previous.shape[1], 0] if len(penalty) > 1 else penalty[0]
+        logits += penalty[live // previous.shape[1], 0]
     return torch.log_softmax(logits, -1, out=logits)
 
 

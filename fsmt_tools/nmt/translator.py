@@ -25,7 +25,7 @@ from fsmt_tools.text.segments import Segment, Segmenter
 from fsmt_tools.text.subwords import END, PAD
 from fsmt_tools.text.tags import LEVELS, UNTAGGED, split_tag
 
-_PRUNE = 4.0
+_PRUNE = 1.5
 
 
 class Source(NamedTuple):
@@ -98,7 +98,9 @@ class Translator:
             split,
         )
         beam = max(search.beam, search.nbest)
-        self._batch_size = batch_size or max(1, (192 if on_cpu else 2560) // beam)
+        rows = 2560 if not on_cpu else 384 if search.prune else 192
+        self._batch_size = batch_size or max(1, rows // beam)
+        self._batch_pieces = self._batch_size * (1 << 20 if batch_size else 20 if search.prune else 40)
 
     def translate(
         self,
@@ -146,8 +148,9 @@ class Translator:
         ordered = sorted(set(sources), key=lambda one: (one.level, len(one.pieces), one.pieces))
         for _, group in groupby(ordered, lambda source: source.level):
             alike = list(group)
-            for start in range(0, len(alike), self._batch_size):
-                batch = alike[start : start + self._batch_size]
+            while alike:  # from the longest, whose caches bound the batch
+                size = min(self._batch_size, max(1, self._batch_pieces // len(alike[-1].pieces)))
+                alike, batch = alike[:-size], alike[-size:]
                 yield batch, pad_sequence([torch.tensor(one.pieces) for one in batch], True, PAD)
 
     def _find(

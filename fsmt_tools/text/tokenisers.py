@@ -30,6 +30,7 @@ class _Backend(NamedTuple):
     target: Callable[[str], list[int]]
     decode: Callable[[list[int]], str]
     readable: list[str] | None  # the pieces that a source can have; None if any text is read
+    written: list[int] | None = None  # the ids that its targets had, if that was not all
 
 
 class Tokeniser:
@@ -95,6 +96,10 @@ class Tokeniser:
         specials = (id_ for id_, piece in enumerate(self.pieces) if _SPECIAL.fullmatch(piece))
         return sorted({PAD, UNKNOWN, *specials, *self._banned} - allowed)
 
+    def target_pieces(self) -> list[int] | None:
+        """Those of the target language, in a model that has pieces for each language."""
+        return self._backend.written and self.ours(self._backend.written)
+
     @cached_property
     def alphabet(self) -> str | None:
         """The characters that the model reads; None if it reads all."""
@@ -151,8 +156,10 @@ def _marian(folder: Path) -> _Backend:
     def decode(numbers: list[int]) -> str:
         return "".join(map(pieces.__getitem__, numbers)).replace("▁", " ").strip()
 
+    own = [*target.id_to_piece(list(range(len(target)))), "</s>"]
+    written = [ids[piece] for piece in own if piece in ids]
     readable = [piece for piece in ids if len(piece) == 1 and source.normalize(piece)[-1:] == piece]
-    return _Backend(ids, encoder(source), encoder(target), decode, readable)
+    return _Backend(ids, encoder(source), encoder(target), decode, readable, written)
 
 
 def _sentencepiece(path: Path) -> Any:

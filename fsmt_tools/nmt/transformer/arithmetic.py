@@ -16,6 +16,7 @@ from fsmt_tools.text.subwords import PAD
 # From a block's name and its projections of the input, to the mixed values.
 Attend = Callable[[str, Tensor], Tensor]
 
+_FEW_ROWS = 8
 _CUBIC, _SLOPE = 0.044715, 2 * math.sqrt(2 / math.pi)
 
 
@@ -58,25 +59,29 @@ class Pass:
         self._tensors, self._linears, self._drop = tensors, linears, drop
         self._activate = _ACTIVATIONS[shape.activation]
 
-    def encode(self, source: Tensor) -> Tensor:
-        """[sentences, length] to [sentences, length, size]."""
+    def encode(self, source: Tensor, rows: "Rows") -> Tensor:
+        """[sentences, length] to [rows, size]."""
         places = torch.arange(source.shape[1], device=source.device)
         bias = self.padding(source) + self.distances("encoder", places[None] - places[:, None])
-        attend = partial(self._attend_within, bias=bias.to(self.dtype))
-        return self.stack("encoder", self.embed("encoder", source, places), attend, attend)
+        x = self.embed("encoder", rows.pack(source), rows.pack(places.expand_as(source)))
+        attend = partial(self._attend_within, rows=rows, bias=bias)
+        return self.stack("encoder", x, attend, attend)
 
     def force(self, source: Tensor, previous: Tensor) -> Tensor:
         """The output layer's inputs [sentences, length, size] after each of `previous`."""
-        memory, padding = self.encode(source), self.padding(source).to(self.dtype)
+        sources, targets = Rows(source.shape), Rows(previous.shape)
+        memory, padding = self.encode(source, sources), self.padding(source)
         places = torch.arange(previous.shape[1], device=source.device)
         ahead = places[None] - places[:, None]
         bias = torch.where(ahead > 0, -math.inf, self.distances("decoder", ahead))
 
-        def cross(name: str, query: Tensor) -> Tensor:
-            return self._attend(*self.heads(query), *self.recall(name, memory), padding)
+        def across(name: str, query: Tensor) -> Tensor:
+            keys, values = sources.heads(self.recall(name, memory), self)
+            return targets.join(self.attend(targets.heads(query, self)[0], keys, values, padding))
 
-        within = partial(self._attend_within, bias=bias.to(self.dtype))
-        return self.stack("decoder", self.embed("decoder", previous, places), within, cross)
+        x = targets.pack(self.embed("decoder", previous, places))
+        within = partial(self._attend_within, rows=targets, bias=bias)
+        return self.stack("decoder", x, within, across).unflatten(0, previous.shape)
 
     def stack(self, side: str, x: Tensor, within: Attend, across: Attend) -> Tensor:
         """All of one side's layers. The residual stream stays in fp32, as T5's grows very large."""
@@ -121,29 +126,22 @@ class Pass:
         """[sentences, 1, 1, length], 0 or -inf."""
         return torch.where(source == PAD, -math.inf, 0.0)[:, None, None]
 
-    def recall(self, name: str, memory: Tensor) -> tuple[Tensor, ...]:
+    def recall(self, name: str, memory: Tensor) -> Tensor:
         """The keys and values that a cross-attention block makes of the encoder's output."""
-        return self.heads(self._linears[f"{name}_memory"](memory))
+        return self._linears[f"{name}_memory"](memory)
 
-    def heads(self, x: Tensor) -> tuple[Tensor, ...]:
-        """Stacked projections [sentences, length, ...] as [sentences, heads, length, size]."""
-        x = x.to(self.dtype).unflatten(2, (-1, self.shape.heads, self.shape.head_size))
-        return x.permute(2, 0, 3, 1, 4).unbind()
-
-    def _attend_within(self, _name: str, projections: Tensor, bias: Tensor) -> Tensor:
-        query, keys, values = self.heads(projections)
-        return self._attend(query, keys, values, bias)
-
-    def _attend(self, *parts: Tensor) -> Tensor:
+    def attend(self, *parts: Tensor) -> Tensor:
+        """Queries, keys and values, each [sentences, heads, length, size], and the bias."""
         query, keys, values, bias = parts
         scale = self.shape.attention_scale
         if query.is_cpu:  # where the fused kernel is the slower one at these lengths
-            energies = torch.add(bias.float(), query @ keys.mT, alpha=scale)
-            mixed = energies.softmax(-1).to(self.dtype) @ values
-        else:
-            bias = bias.expand(*query.shape[:3], -1)
-            mixed = F.scaled_dot_product_attention(query, keys, values, bias, scale=scale)
-        return mixed.transpose(1, 2).flatten(2)
+            energies = torch.add(bias, (keys @ query.mT).mT, alpha=scale)
+            return energies.softmax(-1).to(self.dtype) @ values
+        bias = bias.to(self.dtype).expand(*query.shape[:3], -1)
+        return F.scaled_dot_product_attention(query, keys, values, bias, scale=scale)
+
+    def _attend_within(self, _name: str, projections: Tensor, rows: "Rows", bias: Tensor) -> Tensor:
+        return rows.join(self.attend(*rows.heads(projections, self), bias))
 
     def _feed(self, _name: str, x: Tensor) -> Tensor:
         if not self.shape.gated:
@@ -156,3 +154,51 @@ class Pass:
         if self.shape.family == "t5":
             return F.rms_norm(x, weight.shape, weight, epsilon)
         return F.layer_norm(x, weight.shape, weight, self._tensors[f"{name}.bias"], epsilon)
+
+
+class Rows:
+    """The cells of a [sentences, length] grid that are worth computing: `wanted`, or all.
+
+    Linear layers see only these, one a row, and attention sees the grid.
+    """
+
+    def __init__(self, grid: torch.Size, wanted: Tensor | None = None) -> None:
+        self._grid, self._wanted = grid, wanted
+        self._by_head: dict[int, tuple[Tensor, Tensor]] = {}
+        if wanted is not None and len(wanted) > _FEW_ROWS:
+            # Each new number of rows compiles new kernels, so the last is repeated to a round one.
+            unit = max(_FEW_ROWS, (1 << len(wanted).bit_length()) // 32)
+            self._wanted = torch.cat([wanted, wanted[-1:].expand(-len(wanted) % unit)])
+
+    def pack(self, x: Tensor) -> Tensor:
+        """[sentences, length, ...] to [rows, ...]."""
+        return x.flatten(0, 1) if self._wanted is None else x.flatten(0, 1)[self._wanted]
+
+    def heads(self, x: Tensor, run: Pass) -> Tensor:
+        """Stacked projections [rows, ...] as [projections, sentences, heads, length, size]."""
+        heads, size, (sentences, length) = run.shape.heads, run.shape.head_size, self._grid
+        x = x.to(run.dtype).unflatten(1, (-1, heads, size))
+        if self._wanted is None:
+            return x.unflatten(0, self._grid).permute(2, 0, 3, 1, 4).contiguous()
+        _, origins = self._indices(x.shape[1], heads)
+        return x.reshape(-1, size).index_select(0, origins).view(-1, sentences, heads, length, size)
+
+    def join(self, x: Tensor) -> Tensor:
+        """[sentences, heads, length, size] to [rows, heads * size]."""
+        if self._wanted is None:
+            return x.transpose(1, 2).flatten(2).flatten(0, 1)
+        places, _ = self._indices(1, x.shape[1])
+        return x.flatten(0, 2).index_select(0, places).view(len(self._wanted), -1)
+
+    def _indices(self, parts: int, heads: int) -> tuple[Tensor, Tensor]:
+        """Where each head of each row lies in the grid's layout, and the reverse. Cells that are
+        not wanted repeat the first row, as any finite value will do."""
+        if parts not in self._by_head:
+            assert self._wanted is not None
+            sentences, length = self._grid
+            cells = torch.arange(parts * sentences * heads * length, device=self._wanted.device)
+            places = self.pack(cells.view(parts, sentences, heads, length).permute(1, 3, 0, 2))
+            places = places.flatten()
+            order = torch.arange(len(places), device=places.device)
+            self._by_head[parts] = places, torch.zeros_like(cells).index_copy_(0, places, order)
+        return self._by_head[parts]

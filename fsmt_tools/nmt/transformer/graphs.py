@@ -34,8 +34,7 @@ class GraphedStepper:
     ) -> tuple[Tensor, _Fixed]:
         search, beam = state.search, previous.shape[1]
         whole = previous.new_zeros(len(search.padding), beam).index_copy_(0, state.rows, previous)
-        whole, new = self._stepper.open_slots(search, whole, beam * _STEPS_AT_ONCE)
-        inputs = [whole, torch.arange(new.start, new.stop, device=previous.device)]
+        inputs = list(self._stepper.open_slots(search, whole, growth=beam * _STEPS_AT_ONCE))
 
         def compute() -> Tensor:
             return self._stepper.scores(search, state.inputs[0], state.inputs[1], None)

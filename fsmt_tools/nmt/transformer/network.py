@@ -119,11 +119,10 @@ class TransformerNetwork(nn.Module):
         down, up = (factor.to(gate.dtype) for factor in self._factors(name))
 
         def apply(x: Tensor) -> Tensor:
-            x = x.to(gate.dtype)  # [sentences, length, inputs]
-            low = F.linear(x, down.flatten(0, 1)) * gate.repeat(1, 1, len(down))
+            x = x.to(gate.dtype)  # [sentences * length, inputs]
+            low = F.linear(x, down.flatten(0, 1)).view(len(gate), -1, gate.shape[-1]) * gate
             wide = up[0] if len(up) == 1 else torch.block_diag(*up)
-            y = torch.addmm(base(x).flatten(0, 1), low.flatten(0, 1), wide.t())
-            return y.unflatten(0, x.shape[:2])
+            return torch.addmm(base(x), low.view(len(x), -1), wide.t())
 
         return apply
 

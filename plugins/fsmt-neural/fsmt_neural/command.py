@@ -82,7 +82,7 @@ def learn(
         from fsmt_tools.nmt.hardware import tune_process
 
         tune_process(threads)
-        tuner = FineTuner(base, ratings, collect(Settings, options))
+        tuner = FineTuner(base, ratings, collect(Settings(), options))
         for epoch in tuner.train(held_out):
             figures = {
                 "training RMSE": epoch.training_rmse,

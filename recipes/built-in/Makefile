@@ -1,0 +1,52 @@
+# The built-in models, from shippable data only. `make -f recipes/built-in/Makefile` trains all
+# three in $(WORK), `figures` measures them, and `install` copies them into the package.
+
+include $(dir $(lastword $(MAKEFILE_LIST)))../common.mk
+
+models := into-en en-de en-fr
+package := $(ROOT)/fsmt_tools/data/models
+# Tatoeba sentences with both a tu and a vous version, to add to CoCoA for French.
+TATOEBA_LINES ?= 600
+
+.PHONY: all install
+all: $(models:%=$(WORK)/%/model.json)
+
+install: $(models:%=install-%)
+
+# The model cards beside them are written by reading the models' output, and stay.
+install-%: $(WORK)/%/model.json
+	mkdir -p $(package)/$*
+	cd $(<D) && cp -r model.json adapter_* formal informal $(package)/$*
+
+include $(HERE)/fr-en/data.mk
+
+$(WORK)/into-en/model.json: $(WORK)/train.tsv $(WORK)/dev.tsv
+	fsmt-train --init google/flan-t5-base --prefix "translate to English: " --overwrite -o $(@D) \
+	  --rank 8 --register-rank 4 --batch-size 32 --epochs 0.85 --warmup 50 --checkpoint-every 250 \
+	  --dev $(WORK)/dev.tsv $<
+
+# Each line under both tags; every 15th is for validation.
+tagged = awk -F'\t' '$(1) { print "<F> " $$1 "\t" $$2; print "<I> " $$1 "\t" $$3 }'
+
+$(WORK)/en-%.train.tsv: $(WORK)/en-%.triples.tsv
+	$(call tagged,NR % 15) $< > $@
+
+$(WORK)/en-%.dev.tsv: $(WORK)/en-%.triples.tsv
+	$(call tagged,!(NR % 15)) $< > $@
+
+$(WORK)/en-de.triples.tsv: $(DATA)/cocoa/en-de.train.tsv
+	mkdir -p $(@D)
+	cp $< $@
+
+$(WORK)/en-fr.triples.tsv: $(DATA)/cocoa/en-fr.train.tsv $(DATA)/fr-en/tatoeba.train.tsv.xz
+	mkdir -p $(@D)
+	{ cat $<; $(PYTHON) $(HERE)/tu_and_vous.py $(word 2,$^) $(TATOEBA_LINES); } > $@
+
+settings.de := --prefix "translate English to German: "
+# Smaller ranks keep the three models under 25 MB.
+settings.fr := --prefix "translate English to French: " --rank 3 --register-rank 1
+
+$(WORK)/en-%/model.json: $(WORK)/en-%.train.tsv $(WORK)/en-%.dev.tsv
+	fsmt-train --init google-t5/t5-base $(settings.$*) --overwrite -o $(@D) --dev $(word 2,$^) $<
+
+include $(HERE)/figures.mk
