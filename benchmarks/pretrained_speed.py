@@ -79,7 +79,9 @@ def _ctranslate2(name: str, length: int | None, work: Path, workers: int, batch:
     def translate(lines: list[str]) -> list[str]:
         ids = tokenizer([line if length else PREFIX + line for line in lines]).input_ids
         sources = list(map(tokenizer.convert_ids_to_tokens, ids))
-        results = translator.translate_batch(sources, beam_size=BEAM, max_batch_size=batch, **limits)
+        results = translator.translate_batch(
+            sources, beam_size=BEAM, max_batch_size=batch, **limits
+        )
         return [tokenizer.convert_tokens_to_string(result.hypotheses[0]) for result in results]
 
     return translate
@@ -123,7 +125,9 @@ def _compare(systems: dict[str, Callable[[], System]], rows: list[list[str]], si
 
 @main.command()
 @click.option("--model", type=click.Choice(["t5", "marian"]), default="t5")
-@click.option("--corpus", help="For marian: pairs enough to learn 32,000 pieces a side, as Opus-MT has.")
+@click.option(
+    "--corpus", help="For marian: pairs enough to learn 32,000 pieces a side, as Opus-MT has."
+)
 @click.option("--singles", default=30, help="Sentences that are also given one at a time.")
 @click.option("--only", default="", help="Run the systems whose names match this pattern.")
 @click.pass_obj
@@ -147,7 +151,9 @@ def cpu(data: Any, model: str, singles: int, only: str, corpus: str) -> None:
     if not length:
         systems["fsmt --prune 0"] = partial(ours, prune=0)
         systems["fsmt --precision fp32"] = partial(ours, precision="fp32")
-    _compare({label: make for label, make in systems.items() if re.search(only, label)}, rows, singles)
+    _compare(
+        {label: make for label, make in systems.items() if re.search(only, label)}, rows, singles
+    )
 
 
 @main.command()

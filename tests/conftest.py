@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,34 @@ def corpora():
     if not folder.is_dir():
         pytest.skip("the public corpora are not beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Gives a model's name if it is in the cache or can be downloaded, and otherwise skips."""
+    from fsmt_tools.errors import FsmtError
+    from fsmt_tools.nmt.hub import fetch
+
+    def available(name):
+        try:
+            fetch(name, None, bool)
+        except FsmtError as error:
+            if "cannot be downloaded" not in error.cause:
+                raise
+            pytest.skip(f"{name} cannot be downloaded")
+        return name
+
+    return available
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Quantised test models stay out of the user's cache, but downloads are shared with it."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    os.environ.setdefault("HF_HOME", str(usual / "huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(cache := tmp_path_factory.mktemp("cache"))
+    yield
+    shutil.rmtree(cache)
 
 
 @pytest.fixture(autouse=True)

@@ -114,7 +114,7 @@ def test_ensembles(model, weak_model, toy):
     run(f"{train} -o same --bpe {model} --layers 2; {train} -o other --bpe-size 500")
     decode = f"fsmt-decode --formality formal -m same -m {model}"
     assert run(decode, text(FRENCH)).lines == [FORMAL]
-    assert "other: its vocabulary differs" in refusal(f"{decode} -m other")
+    assert "of model 3 differs" in refusal(f"{decode} -m other")
     with pytest.raises(FsmtError, match="no tag in common"):
         Translator([model, weak_model])
 

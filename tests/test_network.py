@@ -6,7 +6,8 @@ import torch.nn.functional as F
 from networks import VOCABULARY, every_choice, forced, network, sentences, shifted, updater
 
 from fsmt_tools.nmt import linear, loss
-from fsmt_tools.nmt.lstm import LstmNetwork, LstmStepper, _dropout, _Pass
+from fsmt_tools.nmt.dropout import dropout
+from fsmt_tools.nmt.lstm import LstmNetwork, LstmStepper, _Pass
 from fsmt_tools.nmt.settings import LstmSettings, SearchSettings, Stopping, TrainingSettings
 from fsmt_tools.nmt.stepper import Ensemble
 from fsmt_tools.text.subwords import PAD
@@ -73,7 +74,7 @@ def test_attention_is_the_textbook_mlp(layer_norm):
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
-    kept = _dropout(torch.ones(100_001, 4), 0.2)
+    kept = dropout(torch.ones(100_001, 4), 0.2)
     assert kept.unique().tolist() == [0, 1.25] and (kept.mean(0) - 1).abs().max() < 0.01
 
 

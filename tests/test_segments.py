@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fsmt_tools.nmt.model import Model
+from fsmt_tools.text.alphabet import Alphabet
 from fsmt_tools.text.segments import Segment, Segmenter
 from fsmt_tools.text.sentences import split_sentences
 from fsmt_tools.text.spans import find_spans, mask_pair
@@ -27,7 +29,9 @@ SPANS = [
     ),
     *("https://x.org/a?b=1", "https://x.org/A_(b)", "me@x.org", "<b>", '<a href="x">', "<I>"),
 ]
-segment = Segmenter(string.printable + "éà", lambda text: len(text.split()), 32, split=True)
+segment = Segmenter(
+    Alphabet(string.printable + "éà", Model.risky), lambda text: len(text.split()), 32, split=True
+)
 
 
 def through(line, translate):

@@ -9,7 +9,7 @@ import pytest
 from shell import SMALL_NETWORK, lines_of, refusal, run, start, write
 
 from fsmt_tools.nmt.dataset import Dataset
-from fsmt_tools.nmt.model import Model
+from fsmt_tools.nmt.model import load_model
 from fsmt_tools.text.subwords import END, Subwords
 
 
@@ -93,7 +93,7 @@ def test_from_raw_text_to_a_self_contained_folder(toy):
     assert {"loss", "tokens", "seconds"} <= log("run", "train")[0].keys()
     shutil.move("run", "moved")
     shutil.rmtree("moved/.training")
-    assert Model.load(Path("moved")).tags == {""}
+    assert load_model("moved").tags == {""}
     assert run("fsmt-bpe -m moved", "le\n").out == "▁le\n"
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, note
-from fsmt_tools.commands.neural import collect, setting
+from fsmt_tools.commands.settings import collect, setting
 from fsmt_tools.corpus.bitext import paste
 from fsmt_tools.corpus.rules import REASONS, Drop, Rules
 from fsmt_tools.streams import Write, read_batches, writing

@@ -8,13 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fsmt_tools.commands.base import command, filter_options, note
-from fsmt_tools.commands.neural import (
-    collect,
-    hardware_options,
-    language_pair,
-    prefix_option,
-    setting,
-)
+from fsmt_tools.commands.neural import hardware_options, language_pair, prefix_option
+from fsmt_tools.commands.settings import collect, setting
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt.built_in import PAIRS, built_in
 from fsmt_tools.nmt.settings import SearchSettings

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from fsmt_tools.commands.base import command, filter_options, input_options, note, run_filter
-from fsmt_tools.commands.scoring import _language_code
+from fsmt_tools.commands.scoring import language_code
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import ordered_map
 from fsmt_tools.streams import Batch, read_batches, replacing
@@ -21,7 +21,7 @@ _languages_option = click.option(
     "languages",
     required=True,
     metavar="LANG[,LANG]",
-    callback=lambda c, p, names: [_language_code(c, p, name.strip()) for name in names.split(",")],
+    callback=lambda c, p, names: [language_code(c, p, name.strip()) for name in names.split(",")],
     help="One for all fields, or one for each field.",
 )
 

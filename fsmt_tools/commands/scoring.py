@@ -8,7 +8,7 @@ import click
 from fsmt_tools.commands.base import F
 
 
-def _language_code(
+def language_code(
     _context: click.Context, _parameter: click.Parameter, name: str | None
 ) -> str | None:
     if name is None:
@@ -20,7 +20,7 @@ def _language_code(
 
 
 language_option = click.option(
-    "-l", "--language", metavar="LANG", callback=_language_code, help="Of the text.  [default: en]"
+    "-l", "--language", metavar="LANG", callback=language_code, help="Of the text.  [default: en]"
 )
 
 

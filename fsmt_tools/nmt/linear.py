@@ -54,7 +54,9 @@ def int8(weight: Tensor, scales: Tensor, bias: Tensor | None) -> Linear:
         rows = torch.addcdiv(middle, x, scale, value=127)
         # torch vectorises the two conversions, but not the direct one.
         rows = (rows.to(torch.int16) if len(rows) > 16 else rows).to(torch.uint8)
-        y = multiply(rows, 1 / 127, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+        y = multiply(
+            rows, 1 / 127, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
         return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale, out=y)
 
     return apply

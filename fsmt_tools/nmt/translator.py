@@ -100,7 +100,9 @@ class Translator:
         beam = max(search.beam, search.nbest)
         rows = 2560 if not on_cpu else 384 if search.prune else 192
         self._batch_size = batch_size or max(1, rows // beam)
-        self._batch_pieces = self._batch_size * (1 << 20 if batch_size else 20 if search.prune else 40)
+        self._batch_pieces = self._batch_size * (
+            1 << 20 if batch_size else 20 if search.prune else 40
+        )
 
     def translate(
         self,

@@ -24,7 +24,9 @@ def likeness(pair: tuple[str, str]) -> float:
 def main(path: str, count: int) -> None:
     french, english = zip(*(line.split("\t") for line in read_lines([path])), strict=True)
     versions: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for source, text, score in zip(english, french, load_scorer(None, "fr").score(french), strict=True):
+    for source, text, score in zip(
+        english, french, load_scorer(None, "fr").score(french), strict=True
+    ):
         if abs(score) > 0.5 and not PLURAL.search(source):
             versions[source][int(score < 0)].append(text)
     # The likest two differ in the form of address and in nothing else.

@@ -89,7 +89,12 @@ class TransformerStepper:
             self._output = choices.pieces, self._prepare_output(choices.pieces)
         nothing = source[:, :0]
         state = Search(
-            self._output[1], choices.penalty, run.padding(source), nothing[:, None].bool(), nothing, caches
+            self._output[1],
+            choices.penalty,
+            run.padding(source),
+            nothing[:, None].bool(),
+            nothing,
+            caches,
         )
         for piece in self._start[:-1]:
             self._decode(state, *self.open_slots(state, source[:, :1].clone().fill_(piece)), None)
@@ -170,4 +175,6 @@ class TransformerStepper:
             keys, values = state.caches[name]
             return rows.join(run.attend(rows.heads(query, run)[0], keys, values, state.padding))
 
-        return run.stack("decoder", run.embed("decoder", rows.pack(previous), place), within, across)
+        return run.stack(
+            "decoder", run.embed("decoder", rows.pack(previous), place), within, across
+        )

@@ -8,8 +8,9 @@ import click
 from fsmt_neural import DEFAULT_ENCODER
 from fsmt_neural.settings import Settings
 from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, input_options, note
-from fsmt_tools.commands.neural import collect, hardware_options, setting
+from fsmt_tools.commands.neural import hardware_options
 from fsmt_tools.commands.scoring import language_option, scale_option
+from fsmt_tools.commands.settings import collect, setting
 from fsmt_tools.streams import read_batches, writing
 from fsmt_tools.text.records import pairs, refuse_other_formats
 from fsmt_tools.text.tags import split_tag
