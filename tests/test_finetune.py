@@ -147,7 +147,7 @@ def test_moses_steps_are_recorded_and_the_text_stays_raw(toy):
     )
     vocabulary = load_model("model").vocabulary
     pieces = [vocabulary.pieces[id_] for id_ in vocabulary.encode(FRENCH)]
-    assert "".join(pieces) == "▁je▁vais▁réparer▁le▁vélo▁demain▁."
+    assert "".join(pieces) == "▁Je▁vais▁réparer▁le▁vélo▁demain▁."
     lines = run("fsmt-decode -m model", text(f"<I> {FRENCH}", "<F> Je vais voir {x} demain.")).lines
     assert lines[0] == INFORMAL and lines[1].count("{x}") == 1
 

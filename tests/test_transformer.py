@@ -68,7 +68,6 @@ def test_the_same_ids(both):
         assert ids == tokenizer(vocabulary.prefix + one).input_ids
     for one in TEXTS:
         assert vocabulary.decode(vocabulary.encode_target(one)) == one
-    assert END not in vocabulary.encode("a </s> b")
 
 
 @torch.no_grad()

@@ -81,6 +81,8 @@ def beam_search(
 
         # Enough candidates for a full beam even if each hypothesis both ends and loops.
         scores, columns = (_spread(x, totals, live) for x in _top(scores, 3 * beam))
+        if steering:
+            scores.masked_fill_(scores < scores[:, :, :1] - steering.reach, -math.inf)
         scores = scores.add_(totals[:, :, None]).flatten(1)  # [sentences, beam * each one's best]
         totals, best = scores.topk(min(3 * beam, scores.shape[1]))  # [sentences, candidates]
         parents = best // columns.shape[2]

@@ -13,6 +13,7 @@ from fsmt_tools.text.subwords import END
 
 # In nats at level 1: for a scorer of degrees, and for one of marked forms such as du and Sie.
 _GRADED, _MARKED = 12.0, 15.0
+_GRADED_REACH, _MARKED_REACH = 3.0, 8.0
 _HOPELESS = 10.0  # candidates this far behind are not worth scoring
 _NOT_WORDING = re.compile(r"[^\w']+")
 
@@ -31,6 +32,8 @@ class Steering:
         self._scorer, self._decode = scorer, decode
         self._marked = isinstance(scorer, Categorical)
         span = (scorer.levels.formal - scorer.levels.informal) / 2
+        # Only pieces within this many nats of the likeliest are open to it: others change the sense.
+        self.reach = _MARKED_REACH if self._marked else _GRADED_REACH
         self._weight = level * strength * (_MARKED if self._marked else _GRADED * 0.4 / span)
 
     def __call__(self, prefixes: Tensor, totals: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
