@@ -1,27 +1,26 @@
 """`fsmt-decode`."""
 
 import math
-import re
 import sys
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fsmt_tools.commands.base import command, filter_options, note
 from fsmt_tools.commands.neural import hardware_options, language_pair, prefix_option
-from fsmt_tools.commands.settings import collect, setting
+from fsmt_tools.commands.settings import given, setting
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt.built_in import PAIRS, built_in
 from fsmt_tools.nmt.settings import SearchSettings
+from fsmt_tools.rerank.formats import own_line
 from fsmt_tools.streams import read_batches, writing
 from fsmt_tools.text.records import join_pieces, refuse_other_formats
-from fsmt_tools.text.tags import BY_NAME, UNTAGGED
+from fsmt_tools.text.tags import BY_NAME
 
 if TYPE_CHECKING:
-    from fsmt_tools.formality.scorer import Scorer
-    from fsmt_tools.nmt.translator import Translation, Translator
+    from fsmt_tools.nmt.decoder import Decoder
 
-_CODES = {"English": "en", "French": "fr", "German": "de", "Romanian": "ro", "Spanish": "es"}
 _WIDTH = click.IntRange(1, 10_000)
 
 
@@ -114,11 +113,11 @@ def decode(
 
     from fsmt_tools.text.subwords import Subwords
 
-    translator, scorer = _translator(options, models, nbest)
-    tag = BY_NAME[formality] if formality else UNTAGGED
-    if tag:
-        translator.registers.check(tag)
-    subwords = translator.vocabulary if pieces else None
+    decoder = _decoder(options, models, nbest)
+    # What cannot be done is refused before any input is read.
+    decoder.translator(options["level"] is not None or options["diverse"])
+    decoder.tag(formality)
+    subwords = decoder.vocabulary if pieces else None
     if subwords and not isinstance(subwords, Subwords):
         raise FsmtError("a pretrained model has pieces of its own", "leave out --pieces")
     dial = {"level": options["level"], "diverse": options["diverse"]}
@@ -137,9 +136,7 @@ def decode(
             for batch in whole.divided(max(64, 10_000 // max(options["beam"], nbest or 1))):
                 lines = join_pieces(batch, subwords.join).lines if subwords else batch.lines
                 try:
-                    results = translator.translate(lines, tag, bar.update, **dial)
-                    if scorer and not count:
-                        _check_scorer(scorer, [translations[0].text for translations in results])
+                    results = decoder.nbest(lines, formality, advance=bar.update, **dial)
                 except FsmtError as error:
                     raise batch.error((error.line or 1) - 1, error.cause, error.remedy) from None
                 written = []
@@ -150,7 +147,7 @@ def decode(
                             if subwords
                             else translation.text
                         )
-                        written.append(_entry(number, text, translation) if nbest else text)
+                        written.append(own_line(number, text, *translation[1:]) if nbest else text)
                 write(written)
                 count += len(results)
 
@@ -174,43 +171,16 @@ def _check(
         raise click.UsageError(fault)
 
 
-def _translator(
-    options: dict[str, Any], models: tuple[str, ...], nbest: int | None
-) -> tuple["Translator", "Scorer | None"]:
-    source, target = options["languages"] or (None, None)
-    names = models or [built_in(f"{source}-{target}")]
+def _decoder(options: dict[str, Any], models: tuple[str, ...], nbest: int | None) -> "Decoder":
+    languages = options["languages"] and "-".join(options["languages"])
+    if not models:
+        built_in(languages)  # an unknown pair is refused before torch is imported
 
-    from fsmt_tools.formality.scorer import load_scorer
+    from fsmt_tools.nmt.decoder import Decoder
     from fsmt_tools.nmt.hardware import tune_process
-    from fsmt_tools.nmt.model import load_model
-    from fsmt_tools.nmt.translator import Translator
 
     tune_process(options["threads"])
-    loaded = [load_model(name, options["prefix"], note) for name in names]
-    scorer = None
-    if options["strength"] and (options["level"] is not None or options["diverse"]):
-        named = re.search(r"\bto (\w+)", getattr(loaded[0].vocabulary, "prefix", ""))
-        scorer = load_scorer(options["scorer"], target or named and _CODES.get(named[1]))
-    chosen = ("device", "precision", "shortlist", "split", "batch_size", "strength")
-    return Translator(
-        loaded,
-        collect(loaded[0].search, options | {"nbest": nbest}),
-        scorer=scorer,
-        rewriting=bool(source) and source == target,
-        **{name: options[name] for name in chosen},
-    ), scorer
-
-
-def _check_scorer(scorer: "Scorer", translations: list[str]) -> None:
-    from fsmt_tools.formality.language import check_language
-
-    try:
-        check_language(translations, scorer.language)
-    except FsmtError as error:
-        cause = error.cause.replace("the text", "the translation")
-        raise FsmtError(cause, "name the languages with -l, as in -l en-de") from None
-
-
-def _entry(number: int, text: str, translation: "Translation") -> str:
-    features = f"NMT0= {translation.log_probability:z.4f} WordPenalty0= {-translation.length}"
-    return f"{number} ||| {text.replace('|', '&#124;')} ||| {features} ||| {translation.score:z.4f}"
+    passed = {"prefix", "scorer", "strength", "device", "precision", "shortlist", "split"}
+    passed |= {"batch_size", *(field.name for field in fields(SearchSettings))}
+    chosen = {name: v for name, v in given(options | {"nbest": nbest}).items() if name in passed}
+    return Decoder(models, languages, tell=note, **chosen)

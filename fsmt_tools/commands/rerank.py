@@ -87,14 +87,13 @@ def rerank(
         raise click.UsageError("give --nbest or --detokenize, not both")
     check_stdin(level, path, *files)
     stored = _load(path)
-    weights, chosen = stored.with_scorer(scorer, language)
 
     from fsmt_tools.rerank.levels import LevelFile, parse_level
-    from fsmt_tools.rerank.model import Reranker
     from fsmt_tools.rerank.reading import read_blocks
-    from fsmt_tools.rerank.scoring import vetted
+    from fsmt_tools.rerank.request import Request
 
-    named, per_source = weights.levels or chosen.levels, None
+    request = Request(stored, scorer, language, strength)
+    named, per_source = request.levels, None
     try:
         fixed = parse_level(level, named)
     except ValueError:
@@ -103,13 +102,10 @@ def rerank(
             raise click.BadParameter(message, param_hint="--level") from None
         per_source = LevelFile(level, encoding, named)
 
-    # Only bare numbers can be on the scale of whichever scorer filled in a list's Formality0.
-    trusting = not (scorer or language or stored.scorer or level.lower() in named._fields)
-    blocks = vetted(read_blocks(files, encoding, size), chosen, trusting)
-    answers = Reranker(weights, strength).rerank(
-        blocks,
-        chosen,
+    answers = request.answers(
+        read_blocks(files, encoding, size),
         per_source or (lambda _: fixed),
+        level.lower() in named._fields,
         "list" if nbest else "detokenised" if detokenize else "best",
     )
     with writing(output) as write:

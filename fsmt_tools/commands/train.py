@@ -1,5 +1,6 @@
 """`fsmt-train`."""
 
+import os
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -129,9 +130,13 @@ def train(files: tuple[str, ...], encoding: str, **options: Any) -> None:
         subwords if options["pieces"] else None,
         **{n: options[n] for n in ("overwrite", "extend", "device", "precision", "log_every")},
     )
-    with tqdm(total=options["max_updates"], unit=" updates", disable=None, leave=False) as bar:
+    hidden = True if os.environ.get("RANK", "0") != "0" else None  # one bar under torchrun
+    saved = []
+    with tqdm(total=options["max_updates"], unit=" updates", disable=hidden, leave=False) as bar:
 
         def report(event: dict[str, Any]) -> None:
+            if event["event"] in ("checkpoint", "resume"):
+                saved.append(event["update"])
             bar.update(event["update"] - bar.n)
             if event["event"] == "start":
                 bar.unpause()  # reading the data is no part of the rate
@@ -142,7 +147,14 @@ def train(files: tuple[str, ...], encoding: str, **options: Any) -> None:
                 with bar.external_write_mode():
                     note(message)
 
-        run.train(read_batches(files, encoding), read_batches([options["dev"]], encoding), report)
+        pairs, dev = read_batches(files, encoding), read_batches([options["dev"]], encoding)
+        try:
+            run.train(pairs, dev, report)
+        except KeyboardInterrupt:
+            if saved:
+                bar.close()
+                note(f"interrupted; the same command resumes from update {saved[-1]}")
+            raise
 
 
 @train.verb
@@ -215,7 +227,8 @@ def _messages(event: dict[str, Any]) -> list[str]:
                 f"{event['dev_pairs']} dev pairs; {left_out(event['dev_left_out'])}",
                 "{pieces} pieces, {parameters:,} parameters, {precision} on {device}".format(
                     **event
-                ),
+                )
+                + f", {event['processes']} processes" * (event["processes"] > 1),
             ]
         case "resume":
             return ["resuming from update {update}".format(**event)]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +76,7 @@ def read_lexicon(path: str) -> dict[str, float]:
                 cause = f'the score "{fields[1][:40]}" is not a number like -0.25'
                 raise batch.error(index, cause, _FORMAT) from None
             if not -1 <= score <= 1:
-                raise batch.error(index, f"the score {fields[1]} is not from -1 to 1", "rescale")
+                raise batch.error(index, f"the score {score:g} is not from -1 to 1", "rescale")
             scores.setdefault(fold(fields[0]), score)
     if not scores:
         raise FsmtError("the lexicon is empty", _FORMAT, path)
@@ -100,5 +99,4 @@ def lexicon_lines(words: Sequence[str], scores: NDArray[np.float64]) -> list[str
 def load(path: str | None, language: str | None) -> Lexicon:
     if path is None or path == "-":
         raise FsmtError("the scorer lexicon needs a file", "give lexicon:FILE, from fsmt-lexicon")
-    # The shell leaves a tilde after the colon alone.
-    return Lexicon(read_lexicon(str(Path(path).expanduser())), language or DEFAULT_LANGUAGE)
+    return Lexicon(read_lexicon(path), language or DEFAULT_LANGUAGE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -74,14 +75,24 @@ def load_scorer(name: str | None = None, language: str | None = None) -> Scorer:
     if name is None:
         # Scanning the entry points would be a fifth of the time that one line takes.
         return import_module(f"fsmt_tools.formality.{built_in(language)}").load(None, language)
-    from fsmt_tools import registry
+    from fsmt_tools import registry, untrusted
+    from fsmt_tools.manifest import reporting_damage
 
     kind, _, path = name.partition(":")
     entries = registry.discover("fsmt.scorers")
     if kind not in entries:
         remedy = f"choose among {', '.join(entries)}, or install the plugin that has it"
         raise FsmtError(f"there is no scorer called {kind}", remedy)
+    try:
+        # The shell leaves a tilde after the colon alone.
+        path = str(Path(path).expanduser()) if path.startswith("~") else path
+    except RuntimeError:
+        raise FsmtError("there is no such user", "check the path", path) from None
     scorer = registry.load(entries[kind], Factory)(path or None, language)  # type: ignore[type-abstract]
+    with reporting_damage(Path(path or kind)):  # these two may come from a stranger's file
+        untrusted.text("language", scorer.language, 20)
+        for level in scorer.levels:
+            untrusted.number("a level", level, -10, 10)
     if language and scorer.language != language:
         cause = f"the scorer {name} is for {scorer.language}, not {language}"
         raise FsmtError(cause, "change -l or --scorer")

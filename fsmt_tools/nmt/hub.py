@@ -1,6 +1,9 @@
 """Finding a pretrained model on this machine, or else downloading it once."""
 
+import errno
+import json
 import logging
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,10 +12,35 @@ from fsmt_tools.errors import FsmtError
 from fsmt_tools.text.tokenisers import FILES
 
 SETTINGS = ("config.json", "generation_config.json", *FILES)
+_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
 
 
 def fetch(name: str, revision: str | None, tell: Callable[[str], object]) -> Path:
     """The folder of a model on the Hugging Face hub. Its name is the revision's commit."""
+    if folder := _cached(name, revision):
+        return folder
+
+    import filelock
+    from huggingface_hub import constants
+
+    locks = Path(constants.HF_HUB_CACHE, ".locks")
+    try:
+        locks.mkdir(parents=True, exist_ok=True)
+        # The hub's own locks are for single files, and a second download remakes the first's links.
+        with filelock.FileLock(locks / f"fsmt--{name.replace('/', '--')}.lock", mode=0o664):
+            return _cached(name, revision) or _download(name, revision, tell)
+    except FsmtError:
+        raise
+    except Exception as error:  # the hub and its HTTP client each raise their own
+        reason = str(error).strip().partition("\n")[0][:200]
+        cause = f"not a folder, and cannot be downloaded from the Hugging Face hub ({reason})"
+        remedy = "check the name and the connection"
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = f"make room in {constants.HF_HUB_CACHE}, or set HF_HOME"
+        raise FsmtError(cause, remedy, name) from error
+
+
+def _cached(name: str, revision: str | None) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     # The weights come last, so with them in the cache there is no need of the network.
@@ -23,19 +51,10 @@ def fetch(name: str, revision: str | None, tell: Callable[[str], object]) -> Pat
             raise FsmtError("no such model folder", "check the path", name) from None
         if isinstance(found, str) and any(Path(found).with_name(f).exists() for f in FILES):
             return Path(found).parent
-    try:
-        return _download(name, revision, tell)
-    except FsmtError:
-        raise
-    except Exception as error:  # the hub and its HTTP client each raise their own
-        reason = str(error).strip().partition("\n")[0][:200]
-        cause = f"not a folder, and cannot be downloaded from the Hugging Face hub ({reason})"
-        raise FsmtError(cause, "check the name and the connection", name) from error
+    return None
 
 
 def _download(name: str, revision: str | None, tell: Callable[[str], object]) -> Path:
-    import json
-
     from huggingface_hub import hf_hub_download, model_info
     from tqdm import tqdm
 
@@ -58,8 +77,7 @@ def _download(name: str, revision: str | None, tell: Callable[[str], object]) ->
         Shape.of(json.loads(get("config.json").read_bytes()))
     except FsmtError as error:
         raise FsmtError(error.cause, error.remedy, name) from None
-    weights = sorted(f for f in sizes if f.startswith("model") and ".safetensors" in f)
-    weights = weights or ["pytorch_model.bin"]
+    weights = sorted(filter(_WEIGHTS.fullmatch, sizes)) or ["pytorch_model.bin"]
     tell(f"downloading {name} ({sum(sizes.get(f, 0) for f in weights) / 1e6:,.0f} MB), once")
     for file in filter(sizes.__contains__, SETTINGS):
         get(file)

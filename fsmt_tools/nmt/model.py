@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from fsmt_tools import manifest
+from fsmt_tools import manifest, untrusted
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt import pretrained
 from fsmt_tools.nmt.lstm import LstmNetwork, LstmStepper
@@ -20,6 +20,7 @@ from fsmt_tools.nmt.stepper import Stepper
 from fsmt_tools.nmt.tensors import write_tensors
 from fsmt_tools.nmt.transformer.graphs import suited
 from fsmt_tools.nmt.transformer.network import TransformerNetwork, own_shape
+from fsmt_tools.nmt.transformer.shape import MOST_LAYERS
 from fsmt_tools.nmt.transformer.stepper import TransformerStepper, for_search
 from fsmt_tools.text.subwords import START, Subwords
 
@@ -45,7 +46,11 @@ class Model:
         size = len(self.vocabulary.pieces)
         if isinstance(self.settings, TransformerSettings):
             shape = own_shape(size, self.settings)
-            return TransformerNetwork(shape, self.weights, dropout=self.settings.dropout)
+            names = [*shape.names(), "embedding", "output_bias"]
+            if self.weights.keys() != set(names):
+                raise ValueError("the weights are not those of this network")
+            weights = dict(shape.check((name, self.weights[name]) for name in names))
+            return TransformerNetwork(shape, weights, dropout=self.settings.dropout)
         with torch.device("meta"):  # no memory and no random numbers for weights that follow
             network = LstmNetwork(size, self.settings)
         network.load_state_dict(self.weights, assign=True)
@@ -75,23 +80,40 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path, details: dict[str, Any]) -> "Model":
+        settings = ARCHITECTURES[details["arch"]](**details["network"])
+        untrusted.count("the number of layers", settings.layers, MOST_LAYERS)
+        untrusted.number("dropout", settings.dropout, 0, 1)
         model = cls(
-            ARCHITECTURES[details["arch"]](**details["network"]),
+            settings,
             load_file(folder / _WEIGHTS),
             open_vocabulary(folder, details.get("moses")),
             Shortlist(**load_file(folder / _SHORTLIST)),
-            set(details["tags"]),
-            details["alphabet"],
-            max(_SHORTEST_LIMIT, details["longest"]),
+            pretrained.stored_tags(details),
+            untrusted.text("alphabet", details["alphabet"], 0x110000),
+            max(_SHORTEST_LIMIT, untrusted.count("longest", details["longest"], 1 << 20)),
         )
-        model.network()  # weights that do not fit are damage, and are reported as such here
+        model._check()
         return model
+
+    def _check(self) -> None:
+        """Parts that do not fit are damage, which is reported here and not in mid-search."""
+        self.network()
+        if any(weight.dtype != torch.float32 for weight in self.weights.values()):
+            raise ValueError("the weights are not all fp32")
+        size, common, table = len(self.vocabulary.pieces), *vars(self.shortlist).values()
+        if (common.dim(), table.dim(), len(table)) != (1, 2, size) or not all(
+            ids.dtype == torch.int32 and 0 <= ids.min() <= ids.max() < size
+            for ids in (common, table)
+        ):
+            raise ValueError("the shortlist does not fit the pieces")
 
 
 def open_vocabulary(folder: Path, moses: Sequence[str] | None) -> Subwords:
     """`moses` has the two languages of a model that was trained with Moses's steps."""
     if not moses:
         return Subwords.load(folder)
+    if len(moses) != 2 or not all(re.fullmatch("[a-z]{2,3}", code) for code in moses):
+        raise ValueError("moses does not name two languages")
     from fsmt_tools.text.preprocessed import Preprocessed, Steps  # sacremoses is slow to import
 
     return Preprocessed(Subwords.load(folder).model, Steps.load(folder, moses))
@@ -110,13 +132,15 @@ def load_model(
         with manifest.opening(folder, KIND, FORMAT) as details:
             if details["arch"] == pretrained.ARCH:
                 model = Pretrained.load(folder, details, tell)
+            elif details["arch"] not in ARCHITECTURES:
+                cause = f"the architecture {details['arch']!s:.40} is unknown to this program"
+                raise FsmtError(cause, "upgrade fsmt-tools", folder)
             elif prefix:
                 raise FsmtError("was trained from nothing", "leave out --prefix", folder)
             else:
                 return Model.load(folder, details)
     elif (folder / "log.jsonl").exists():
-        cause = f"no {manifest.MANIFEST}, so this is not a finished model"
-        raise FsmtError(cause, "run the command that makes it to its end", folder)
+        raise manifest.unfinished(folder)
     model = model or Pretrained.open(str(name), tell)
     model.vocabulary.set_prefix(prefix, name)
     return model

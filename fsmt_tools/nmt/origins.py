@@ -10,7 +10,7 @@ from torch import Tensor
 
 from fsmt_tools import manifest
 from fsmt_tools.nmt import pretrained
-from fsmt_tools.nmt.dataset import Dataset
+from fsmt_tools.nmt.dataset import Dataset, Pair
 from fsmt_tools.nmt.lstm import LstmNetwork
 from fsmt_tools.nmt.model import FORMAT, KIND, Model, open_vocabulary
 from fsmt_tools.nmt.pretrained import Pretrained
@@ -26,8 +26,7 @@ from fsmt_tools.text.tags import FORMAL, INFORMAL, UNTAGGED
 from fsmt_tools.text.vocabulary import Vocabulary
 
 Network = LstmNetwork | TransformerNetwork
-Pair = tuple[str, str]
-Passes = Callable[[], Iterable[Pair]]  # each call reads the pairs again
+Passes = Callable[[], Iterable[Pair]]  # each call reads the same sample of pairs again
 
 
 @dataclass(frozen=True)
@@ -179,11 +178,10 @@ class FineTuning:
         assert isinstance(network, TransformerNetwork)
         tags = self._model.tags | learnt.tags | {UNTAGGED}
         model = replace(self._model, adapter=network.adapter(), tags=tags)
-        if not self._settings.lora:
-            export.write(folder / pretrained.OWN_BASE, model.checkpoint, network.tensors().items())
-            base = Pretrained.open(str(folder / pretrained.OWN_BASE), bool).base
-            model = replace(model, base=base | {"name": pretrained.OWN_BASE})
-        with manifest.publishing(
-            folder, KIND, FORMAT, model.details() | {"training": learnt.record}
-        ):
-            model.adapter.save(folder, model.base["name"], model.base.get("revision"))
+        details = model.details() | {"training": learnt.record}
+        with manifest.publishing(folder, KIND, FORMAT, details):
+            if not self._settings.lora:
+                own = folder / pretrained.OWN_BASE
+                export.write(own, model.checkpoint, network.tensors().items())
+                details["base"] = Pretrained.open(str(own), bool).base | {"name": own.name}
+            model.adapter.save(folder, details["base"]["name"], details["base"].get("revision"))

@@ -1,6 +1,7 @@
 """A pretrained model, as it came or with an adapter that fsmt-train made."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fsmt_tools import manifest
+from fsmt_tools import manifest, untrusted
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt import hub
 from fsmt_tools.nmt.settings import SearchSettings
@@ -61,21 +62,38 @@ class Pretrained:
         """The model that `details`, the manifest of this folder, describe."""
         base = details["base"]
         if "revision" in base:
+            if not re.fullmatch("[0-9a-f]{40}", base["revision"]):
+                raise ValueError("its base model's revision is not a commit")
             model = cls(Checkpoint(hub.fetch(base["name"], base["revision"], tell)), base)
         else:
-            place = folder / base["name"]
-            model = cls.open(str(place), tell) if place.is_dir() else None  # type: ignore[assignment]
-            if not model or model.base["fingerprint"] != base["fingerprint"]:
-                cause = f"its base model {place} is {'changed' if model else 'missing'}"
-                raise FsmtError(cause, "put it back, or name its new place in model.json", folder)
-        model.vocabulary.prefix = details["prefix"]
+            model = cls._local_base(folder, base["name"], base["fingerprint"])
+        model.vocabulary.prefix = untrusted.text("prefix", details["prefix"], 10_000)
         modules = [part for parts in model.checkpoint.shape.linears().values() for part in parts]
         return replace(
             model,
             adapter=Adapter.load(folder, details["blocks"], modules),
             adapter_files=tuple(adapters.files(folder, details["blocks"])),
-            tags=set(details["tags"]),
+            tags=stored_tags(details),
         )
+
+    @classmethod
+    def _local_base(cls, folder: Path, name: str, fingerprint: str) -> "Pretrained":
+        """A folder elsewhere serves only if the adapter's maker had the same weights."""
+        place = folder / untrusted.text("its base model's name", name, 4096)
+        if name != OWN_BASE and not Path(name).is_absolute():
+            cause = f"its base model {name} is neither its own {OWN_BASE} folder nor a full path"
+            raise FsmtError(cause, "if you trust it, give the full path in model.json", folder)
+        try:
+            model = cls.open(str(place), bool) if place.is_dir() else None
+        except FsmtError:
+            if name == OWN_BASE:
+                raise
+            model = None  # and nothing that was read there is shown
+        if not model or model.base["fingerprint"] != fingerprint:
+            state = "changed" if model else "missing or damaged"
+            remedy = "put it back, or name its new place in model.json"
+            raise FsmtError(f"its base model {place} is {state}", remedy, folder)
+        return model
 
     def export(self, folder: Path) -> None:
         """A Hugging Face folder inside this one for each of the model's registers."""
@@ -146,6 +164,7 @@ class Pretrained:
         with manifest.reporting_damage(self.checkpoint.folder):
             if precision == "int8":
                 sources = [*self.checkpoint.files, *self.adapter_files]
+                sources.append(self.checkpoint.folder / "config.json")
                 variant = f"{level if self.adapter.blocks else 0.0:z} {self.vocabulary.rows[:4]}"
                 weights = int8_weights(sources, variant, tensors)
             else:
@@ -153,8 +172,17 @@ class Pretrained:
             return suited(TransformerStepper(shape, weights, start, precision), device)
 
 
+def stored_tags(details: dict[str, Any]) -> set[str]:
+    tags = set(details["tags"])
+    if not tags or not tags <= LEVELS.keys():
+        raise ValueError("its tags are not among <F>, <I> and none")
+    return tags
+
+
 def _fingerprint(checkpoint: Checkpoint) -> str:
-    """Of the norms, which are small and which any training changes."""
-    norms = list(checkpoint.shape.norms().values())[:4]
-    data = b"".join(checkpoint.read(f"{norm}.weight").numpy().tobytes() for norm in norms)
+    """Of some norms, which any training in full changes, and a layer, which any adapter does."""
+    shape = checkpoint.shape
+    modules = [*list(shape.norms().values())[:4], *shape.linears()["decoder.0.self"]]
+    with manifest.reporting_damage(checkpoint.folder):
+        data = b"".join(checkpoint.read(f"{name}.weight").numpy().tobytes() for name in modules)
     return hashlib.sha256(data).hexdigest()[:16]

@@ -4,15 +4,16 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 
 from fsmt_tools.errors import FsmtError
+from fsmt_tools.manifest import reporting_damage
 from fsmt_tools.nmt.dataset import Dataset
 from fsmt_tools.nmt.settings import Stopping, TrainingSettings
 from fsmt_tools.nmt.tensors import write_tensors
@@ -33,7 +34,10 @@ class Progress:
 
 
 class Trainer:
-    """Trains from the checkpoint, if there is one, as though it had never stopped."""
+    """Trains from the checkpoint, if there is one, as though it had never stopped.
+
+    All of a team's processes run this in step, and take each decision on the same numbers.
+    """
 
     def __init__(
         self,
@@ -47,6 +51,7 @@ class Trainer:
     ) -> None:
         self._updater, self._train, self._dev, self._settings = updater, train, dev, settings
         self._checkpoint, self._log, self._report = checkpoint, log, report
+        self._team = updater.team
         self.progress = Progress(learning_rate=settings.learning_rate)
         self._last = math.ceil(len(train) / settings.batch_size) * (settings.epochs or math.inf)
         self._best = updater.weights.to("cpu", copy=True)
@@ -54,8 +59,9 @@ class Trainer:
         self._tensors = {"weights": updater.weights, "best": self._best, **updater.moments}
         if checkpoint.exists():
             self._restore()
-        with log.open("ab") as file:
-            file.truncate(min(self.progress.log_size, file.tell()))
+        if self._team.leads:
+            with log.open("ab") as file:
+                file.truncate(min(self.progress.log_size, file.tell()))
 
     def run(self, stopping: Stopping, log_every: int) -> str:
         """Train, leave the best weights in the network, and say what stopped it."""
@@ -74,11 +80,15 @@ class Trainer:
             tokens += int(np.count_nonzero(target))
             progress.update += 1
             progress.seconds = time.monotonic() - origin
+            if stopping.max_minutes:
+                progress.seconds = self._team.leaders(progress.seconds)
             self._report({"event": "update", "update": progress.update})
 
             reason, due = self._reason_to_stop(stopping), progress.update % every == 0
             if reason or due or progress.update % log_every == 0:
-                loss = self._finite(float(self._updater.summed_loss) / tokens, "loss")
+                total = self._team.sum(float(self._updater.summed_loss))
+                tokens = int(self._team.sum(tokens))
+                loss = self._finite(total / tokens, "loss")
                 self.record("train", loss=loss, tokens=tokens, seconds=time.monotonic() - since)
                 self._updater.summed_loss.zero_()
                 if due:
@@ -99,6 +109,8 @@ class Trainer:
         return reason
 
     def record(self, event: str, **details: Any) -> None:
+        if not self._team.leads:
+            return
         entry = {"event": event, "update": self.progress.update, **details}
         with self._log.open("ab") as file:
             file.write(json.dumps(entry).encode() + b"\n")
@@ -106,15 +118,15 @@ class Trainer:
         self._report(entry)
 
     def _batches(self) -> Iterator[np.ndarray]:
-        size, seed = self._settings.batch_size, self._settings.seed
+        size, seed, team = self._settings.batch_size, self._settings.seed, self._team
         epoch, done = divmod(self.progress.update, math.ceil(len(self._train) / size))
         while True:
-            yield from self._train.batches(size, seed, epoch)[done:]
+            yield from self._train.batches(size, seed, epoch, team.rank, team.size)[done:]
             epoch, done = epoch + 1, 0
 
     def _seed(self) -> None:
-        """Dropout and sampling depend on the seed and the update alone: no state to restore."""
-        key = [self._settings.seed, self.progress.update]
+        """Dropout and sampling depend on these numbers alone: there is no state to restore."""
+        key = [self._settings.seed, self.progress.update, self._team.rank]
         seed = int(np.random.SeedSequence(key).generate_state(1)[0])
         if self._updater.device.type == "cuda":
             torch.cuda.manual_seed(seed)
@@ -169,15 +181,19 @@ class Trainer:
             progress.learning_rate *= self._settings.decay
 
     def _save(self) -> None:
-        metadata = {"progress": json.dumps(asdict(self.progress))}
-        write_tensors(self._checkpoint, self._tensors, metadata)
+        if self._team.leads:
+            metadata = {"progress": json.dumps(asdict(self.progress))}
+            write_tensors(self._checkpoint, self._tensors, metadata)
+            self._report({"event": "checkpoint", "update": self.progress.update})
 
     def _restore(self) -> None:
-        try:
-            with safe_open(self._checkpoint, "pt") as file:
-                self.progress = Progress(**json.loads(file.metadata()["progress"]))
-                for name, tensor in self._tensors.items():
-                    tensor.copy_(file.get_tensor(name))
-        except SafetensorError as error:
-            cause, remedy = f"damaged checkpoint ({error})", "delete it to start again"
-            raise FsmtError(cause, remedy, self._checkpoint) from error
+        with (
+            reporting_damage(self._checkpoint, "delete this checkpoint to start again"),
+            safe_open(self._checkpoint, "pt") as file,
+        ):
+            stored = json.loads(file.metadata()["progress"])
+            self.progress = Progress(
+                **{field.name: field.type(stored[field.name]) for field in fields(Progress)}  # type: ignore[operator]
+            )
+            for name, tensor in self._tensors.items():
+                tensor.copy_(file.get_tensor(name).view_as(tensor))

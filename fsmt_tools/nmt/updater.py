@@ -5,15 +5,30 @@ import math
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from fsmt_tools.nmt import loss
 from fsmt_tools.nmt.dataset import Dataset
 from fsmt_tools.nmt.origins import Network
 from fsmt_tools.nmt.settings import TrainingSettings
+from fsmt_tools.nmt.team import ALONE, Team
 from fsmt_tools.text.subwords import PAD, START
 
 _CPU_SAMPLES = 2048
+
+
+class _Objective(nn.Module):
+    """A batch's summed loss. DistributedDataParallel must see every use of a parameter."""
+
+    def __init__(self, network: Network, precision: str, proposal: Tensor) -> None:
+        super().__init__()
+        self.network, self._precision, self._proposal = network, precision, proposal
+
+    def forward(self, source: Tensor, target: Tensor, samples: int) -> Tensor:
+        network, previous = self.network, F.pad(target[:, :-1], (1, 0), value=START)
+        hidden = network(source, previous, self._precision).flatten(0, 1)  # [tokens, size]
+        outputs = hidden, network.output_weight, network.output_bias, target.flatten()
+        return loss.sampled_cross_entropy(*outputs, self._precision, self._proposal, samples)
 
 
 class Updater:
@@ -24,15 +39,16 @@ class Updater:
         frequencies: Tensor,
         tokens_a_batch: float,
         precision: str,
+        team: Team = ALONE,
     ) -> None:
         """`frequencies` [vocabulary] are the smoothed counts of target pieces."""
-        self.network, self._settings, self._precision = network, settings, precision
+        self.network, self._settings, self.team = network, settings, team
         self.device = device = network.output_bias.device
         cuda = device.type == "cuda"
         # A batch's pairs are all short or all long. Dividing by its own tokens would give
         # those of short sentences more weight, and teach the model to stop early.
-        self._scale = 1 / tokens_a_batch
-        self._proposal = (frequencies**0.75).to(device)
+        # A team averages its gradients, where a batch's shares should add up.
+        self._scale = team.size / tokens_a_batch
         usual = _CPU_SAMPLES if device.type == "cpu" else 0
         self.samples = usual if settings.softmax_samples is None else settings.softmax_samples
 
@@ -44,6 +60,8 @@ class Updater:
         views = zip(parameters, self.weights.split(sizes), self._gradient.split(sizes), strict=True)
         for parameter, weight, gradient in views:
             parameter.data, parameter.grad = weight.view_as(parameter), gradient.view_as(parameter)
+        self._objective = _Objective(network, precision, (frequencies**0.75).to(device))
+        self._shared_objective = team.averaging(self._objective)
 
         # A recorded CUDA graph can see a new rate only in a tensor on its device.
         self.rate = torch.tensor(settings.learning_rate, device=device if cuda else "cpu")
@@ -59,7 +77,7 @@ class Updater:
         """Learn from a batch, and add its loss to `summed_loss` without waiting for the device."""
         if not self.network.training:
             self.network.train()
-        if self.device.type != "cuda":
+        if self.device.type != "cuda" or self.team.size > 1:
             self._update(source.to(self.device), target.to(self.device))
             return
         # The kernels are tiny, and launching them would take longer than running them. So
@@ -85,9 +103,7 @@ class Updater:
 
     def _update(self, source: Tensor, target: Tensor) -> None:
         self._gradient.zero_()
-        total = loss.sampled_cross_entropy(
-            *self._outputs(source, target), self._precision, self._proposal, self.samples
-        )
+        total = self._shared_objective(source, target, self.samples)
         (total * self._scale).backward()
         self.summed_loss += total.detach()
         norm = self._gradient.dot(self._gradient).sqrt()
@@ -114,20 +130,17 @@ class Updater:
             grad_scale=excess,
         )
 
-    def _outputs(self, source: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        previous = F.pad(target[:, :-1], (1, 0), value=START)
-        hidden = self.network(source, previous, self._precision).flatten(0, 1)  # [tokens, size]
-        return hidden, self.network.output_weight, self.network.output_bias, target.flatten()
-
     @torch.no_grad()
     def perplexity(self, data: Dataset) -> float:
         """Always over the whole vocabulary."""
         self.network.eval()
         total = torch.zeros((), device=self.device)
-        for pairs in data.batches(256 if self.device.type == "cuda" else 64, 0, 0):
+        size = (256 if self.device.type == "cuda" else 64) * self.team.size
+        for pairs in data.batches(size, 0, 0, self.team.rank, self.team.size):
             source, target = (torch.from_numpy(x).to(self.device) for x in data.padded(pairs))
-            total += loss.cross_entropy(*self._outputs(source, target), self._precision)
-        return float((total.double() / int(np.sum(data.lengths[:, 1]))).exp())
+            total += self._objective(source, target, 0)
+        mean = self.team.sum(float(total)) / int(np.sum(data.lengths[:, 1]))
+        return float(torch.tensor(mean, dtype=torch.float64).exp())  # which may be infinite
 
 
 def _rounded(length: int) -> int:

@@ -42,6 +42,12 @@ class Format(NamedTuple):
     one_line: bool = False  # whether a line holds a source's whole list
 
 
+def own_line(source: int, text: str, log_probability: float, length: int, score: float) -> str:
+    """As `fsmt-decode` writes a hypothesis."""
+    features = f"NMT0= {log_probability:z.4f} WordPenalty0= {-length}"
+    return f"{source} ||| {text.replace('|', '&#124;')} ||| {features} ||| {score:z.4f}"
+
+
 def number(word: str) -> float:
     try:
         value = float(word)

@@ -97,7 +97,9 @@ class _Cutter:
         self._open.numbers.append(number)
         self._hypotheses += line.startswith(self._format.last_line)
         self._characters += len(line)
-        check_size(self._hypotheses, self._characters, self._file, number)
+        # fairseq gives a hypothesis a second line only if it detokenises.
+        count = max(self._hypotheses, len(self._open.lines) // 3)
+        check_size(count, self._characters, self._file, number)
         if self._format.one_line or self._hypotheses == self._size:
             self._close()
 

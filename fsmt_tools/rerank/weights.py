@@ -1,6 +1,8 @@
 """Weight files: Moses's `[weight]` section, after one of ours that Moses's rescorer passes over."""
 
 import math
+import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -50,8 +52,11 @@ class Weights:
 def _absolute(name: str) -> str:
     """So that the weights work from any folder. What is not a path here may be a hub's name."""
     kind, _, path = name.partition(":")
-    place = Path(path).expanduser()
-    return f"{kind}:{place.resolve()}" if path and place.exists() else name.removesuffix(":")
+    # Unlike pathlib's, these take an unknown user and an endless name for no path at all.
+    place = os.path.expanduser(path)  # noqa: PTH111
+    if os.path.exists(place):  # noqa: PTH110
+        return f"{kind}:{Path(place).resolve()}"
+    return name.removesuffix(":")
 
 
 def _numbers(text: str) -> list[float]:
@@ -90,15 +95,16 @@ def read_weights(path: str) -> Weights:
 def _with_setting(weights: Weights, key: str, value: str) -> Weights:
     match key:
         case "format" if int(value) > _FORMAT:
-            cause = f"weights of format {value}, which is newer than this program's {_FORMAT}"
+            cause = f"weights of format {value:.20}, which is newer than this program's {_FORMAT}"
             raise FsmtError(cause, "upgrade fsmt-tools", weights.file)
         case "format":
             return weights
         case "scorer" if "\0" not in value:
             return replace(weights, scorer=_absolute(value))
-        case "language":
+        case "language" if re.fullmatch("[a-z]{2,3}", value):
             return replace(weights, language=value)
         case "levels":
             informal, neutral, formal = _numbers(value)
-            return replace(weights, levels=Levels(informal, neutral, formal))
+            if -1 <= min(informal, neutral, formal) <= max(informal, neutral, formal) <= 1:
+                return replace(weights, levels=Levels(informal, neutral, formal))
     raise ValueError(key)

@@ -39,6 +39,10 @@ class Tokeniser:
     def __init__(self, folder: Path, size: int, settings: dict[str, Any]) -> None:
         self.prefix = ""  # put before every source
         self._backend = backend = _open(folder, settings["model_type"])
+        for piece, id_ in backend.ids.items():
+            # Some of BART's models leave out `<mask>`, which no text is read as.
+            if (type(id_) is not int or not 0 <= id_ < size) and not _SPECIAL.fullmatch(piece):
+                raise ValueError(f"the network has no row for the piece {piece[:40]}")
         end = settings["eos_token_id"]
         specials = {
             PAD: settings["pad_token_id"],
@@ -165,4 +169,6 @@ def _marian(folder: Path) -> _Backend:
 def _sentencepiece(path: Path) -> Any:
     import sentencepiece
 
-    return sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes())
+    processor = sentencepiece.SentencePieceProcessor()
+    processor.load_from_serialized_proto(path.read_bytes())  # the constructor accepts an empty file
+    return processor

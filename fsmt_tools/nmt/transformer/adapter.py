@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from fsmt_tools import untrusted
 from fsmt_tools.manifest import write_json
 from fsmt_tools.nmt.tensors import write_tensors
 
@@ -66,12 +67,15 @@ class Adapter:
         blocks = {}
         for name in names:
             config = json.loads((folder / _FOLDERS[name] / _CONFIG).read_bytes())
-            scale = config["lora_alpha"] / config["r"]
+            rank = untrusted.count("r", config["r"], 1 << 12)
+            scale = untrusted.number("lora_alpha", config["lora_alpha"], 0, 1e6) / rank
             tensors = load_file(folder / _FOLDERS[name] / _WEIGHTS)
             blocks[name] = {
                 module: (tensors[_key(module, "A")], tensors[_key(module, "B")] * scale)
                 for module in modules
             }
+            if any((len(down), up.shape[1]) != (rank, rank) for down, up in blocks[name].values()):
+                raise ValueError(f"the {name} weights are not of rank {rank}")
         return cls(blocks)
 
 

@@ -22,8 +22,9 @@ def int8_weights(
     sources: Iterable[Path], variant: str, make: Callable[[], Iterable[tuple[str, Tensor]]]
 ) -> Mapping[str, Tensor]:
     """`make`'s tensors with their matrices quantised. They depend on `sources` and `variant`."""
+    # Not the time of modification, which an archive can give two models alike.
     stats = [
-        (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in sources
+        (str(path.resolve()), path.stat().st_size, path.stat().st_ctime_ns) for path in sources
     ]
     key = repr((_VERSION, hardware.has_int8_products(), stats, variant)).encode()
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fsmt-tools", "int8")

@@ -1,12 +1,17 @@
 """A Transformer's sizes and variant, and what Hugging Face checkpoints call its parts."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from torch import Tensor
+
 from fsmt_tools.errors import FsmtError
+from fsmt_tools.untrusted import count, number
 
 SIDES = ("encoder", "decoder")
+MOST_LAYERS = 1000
 _FAMILIES = {"t5": "t5", "mt5": "t5", "bart": "bart", "marian": "marian"}
 _ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "gelu_new": "gelu_tanh", "silu": "silu"}
 _ACTIVATIONS |= {"gelu_pytorch_tanh": "gelu_tanh", "swish": "silu"}
@@ -32,12 +37,23 @@ class Shape:
     farthest: int = 128
     positions: int = 1 << 20
 
+    def __post_init__(self) -> None:
+        """These come from a file, and some decide how much is built before a weight is read."""
+        count("the vocabulary's size", self.vocabulary, 5_000_000)
+        for name in "size", "heads", "head_size", "buckets", "farthest":
+            count(name, getattr(self, name), 1 << 16)
+        for layers in self.layers:
+            count("the number of layers", layers, MOST_LAYERS)
+        count("the number of positions", self.positions, 1 << 20, 8)
+        count("the number of buckets", self.buckets, 2 * self.farthest - 1, 4)
+        number("epsilon", self.epsilon, 0, 1)
+
     @classmethod
     def of(cls, config: dict[str, Any]) -> "Shape":
         """From a checkpoint's `config.json`."""
         kind = config.get("model_type")
         if kind not in _FAMILIES:
-            raise _unsupported(f"the architecture {kind}")
+            raise _unsupported(f"the architecture {kind!s:.40}")
         return _t5(config) if _FAMILIES[kind] == "t5" else _bart(config, kind)
 
     def linears(self) -> dict[str, list[str]]:
@@ -75,12 +91,38 @@ class Shape:
         }.get(self.family)
         return found | {f"{side}.positions": [table.format(side)] for side in SIDES if table}
 
+    def check(self, tensors: Iterable[tuple[str, Tensor]]) -> Iterator[tuple[str, Tensor]]:
+        """Pass on tensors in the order of `names`, unless one is not of its name's size."""
+        feed = 0
+        for name, tensor in tensors:
+            if name.endswith("feed.weight"):  # which sets the width of its block
+                feed = len(tensor) // (1 + self.gated)
+            if tensor.shape != self._size(name, feed):
+                raise ValueError(f"{name} does not have the size that the settings give")
+            yield name, tensor
+
+    def _size(self, name: str, feed: int) -> tuple[int, ...]:
+        size, inner = self.size, self.heads * self.head_size
+        *_, layer, kind = "", *name.split(".")
+        if not layer:
+            return (self.vocabulary,) if kind == "output_bias" else (self.vocabulary, size)
+        if kind == "positions":
+            return (self.buckets, self.heads) if self.family == "t5" else (self.positions + 2, size)
+        if layer.endswith("norm"):
+            return (size,)
+        if layer.endswith("_out"):
+            matrix = size, feed if layer == "feed_out" else inner
+        else:
+            parts = {"self": 3, "cross": 1, "cross_memory": 2, "feed": 1 + self.gated}[layer]
+            matrix = parts * (feed if layer == "feed" else inner), size
+        return matrix[:1] if kind == "bias" else matrix
+
     def _blocks(self) -> list[tuple[str, list[str], str]]:
         """Each block's name here, and its linear modules and its norm in a checkpoint."""
         found = []
-        for side, count in zip(SIDES, self.layers, strict=True):
+        for side, layers in zip(SIDES, self.layers, strict=True):
             kinds = ["self", "feed"] if side == "encoder" else ["self", "cross", "feed"]
-            for layer in range(count):
+            for layer in range(layers):
                 for place, kind in enumerate(kinds):
                     if self.family == "t5":
                         stem, parts = f"{side}.block.{layer}.layer.{place}.", _t5_block(kind, self)
@@ -150,7 +192,7 @@ def _bart(config: dict[str, Any], family: str) -> Shape:
 
 def _activation(name: str) -> str:
     if name not in _ACTIVATIONS:
-        raise _unsupported(f"the activation {name}")
+        raise _unsupported(f"the activation {name!s:.40}")
     return _ACTIVATIONS[name]
 
 

@@ -1,5 +1,6 @@
 """Opening a Hugging Face model, from a folder or the hub, without running code of its own."""
 
+import json
 import logging
 import os
 import sys
@@ -12,7 +13,9 @@ import torch
 from transformers import AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
+from fsmt_tools import untrusted
 from fsmt_tools.errors import FsmtError
+from fsmt_tools.manifest import reporting_damage
 
 
 class Pretrained(NamedTuple):
@@ -50,6 +53,8 @@ def open_pretrained(auto_class: Any, name: str, **settings: Any) -> Pretrained:
     if is_folder and not Path(source, "config.json").exists():
         cause = "no config.json, so this is not a Hugging Face model"
         raise FsmtError(cause, "name a folder made by `fsmt-neural learn` or transformers", name)
+    if is_folder:
+        _check_confined(Path(source))
     # Otherwise, loading a `.bin` from the hub also asks a service there to convert it.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     try:
@@ -58,6 +63,7 @@ def open_pretrained(auto_class: Any, name: str, **settings: Any) -> Pretrained:
                 source,
                 trust_remote_code=False,
                 weights_only=True,
+                attn_implementation=None,  # a config could name a kernel on the hub
                 dtype=torch.float32,
                 output_loading_info=True,
                 **settings,
@@ -78,6 +84,25 @@ def open_pretrained(auto_class: Any, name: str, **settings: Any) -> Pretrained:
         spare = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
         network.config.pad_token_id = spare
     return Pretrained(network, tokenizer, sorted(report["missing_keys"]))
+
+
+def _check_confined(folder: Path) -> None:
+    """transformers opens whichever files an index, the configs or a PEFT adapter names."""
+    with reporting_damage(folder):
+        untrusted.check_folder(folder)
+        if (folder / "adapter_config.json").exists():
+            raise FsmtError("is a PEFT adapter, which names another model", "merge the two first")
+        for path in [*folder.glob("*.index.json"), *folder.glob("*config.json")]:
+            settings = json.loads(path.read_bytes())
+            names = [*settings.get("weight_map", {}).values()]
+            for key in "transformers_weights", "gguf_file", "vocab", "merges":
+                names += [settings[key]] if isinstance(settings.get(key), str) else []
+            for key in "fast_tokenizer_files", "configuration_files":
+                names += settings.get(key, ())
+            for name in names:
+                if Path(name).name != name or not untrusted.is_models(Path(name)):
+                    cause = f"names {name[:100]}, which is not one of the model's own files"
+                    raise FsmtError(cause, "save the model again with transformers", path)
 
 
 def _explained(error: Exception, name: str, is_folder: bool) -> FsmtError:

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import unicodedata
@@ -304,3 +305,33 @@ def test_a_pretrained_base_learns_from_a_few_ratings():
     tuner = FineTuner(base, write_ratings("train.tsv", 320, 1), settings)
     (epoch,) = tuner.train(write_ratings("dev.tsv", 60, 2))
     assert epoch.dev_spearman > 0.7
+
+
+@pytest.fixture
+def stored():
+    """A model that `fsmt-neural learn` made in format 1. It is never made again."""
+    shutil.unpack_archive(Path(__file__).with_name("neural.tar.xz"), filter="data")
+    return Path("neural")
+
+
+def test_a_stored_model_gives_what_it_gave_when_it_was_made(stored):
+    scorer = NeuralScorer(str(stored), **EXACT)
+    scores = scorer.score(["we hereby report", "lol dude"])
+    assert scores == pytest.approx([-0.4796, -0.4512], abs=1e-3)
+    assert (scorer.language, scorer.levels) == ("en", (-0.479, -0.426, -0.168))
+
+
+def test_a_folder_cannot_name_or_link_to_weights_elsewhere(stored):
+    outside = (stored / "model.safetensors").rename("outside.safetensors").resolve()
+    for name, content, message in [
+        ("model.safetensors.index.json", {"weight_map": {"a": str(outside)}}, "not one of the"),
+        ("model.safetensors.index.json", {"weight_map": {"a": f"../{outside.name}"}}, "not one of"),
+        ("adapter_config.json", {"base_model_name_or_path": str(outside.parent)}, "PEFT adapter"),
+    ]:
+        (stored / name).write_text(json.dumps(content))
+        with pytest.raises(FsmtError, match=message):
+            NeuralScorer(str(stored))
+        (stored / name).unlink()
+    (stored / "model.safetensors").symlink_to(outside)
+    with pytest.raises(FsmtError, match="leads out"):
+        NeuralScorer(str(stored))
