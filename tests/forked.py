@@ -42,7 +42,7 @@ class Forked:
 
     def ends(self, status=0):
         """A signal's status is minus its number."""
-        self.process.join(300)
+        self.process.join(120)
         self.process.kill()
         assert self.process.exitcode == status and "Traceback" not in self.err, self.err
         return self

@@ -85,7 +85,8 @@ class Dataset:
         For no pairs, there is one whose target is padding, and which so has no loss.
         """
         if not len(pairs):
-            return np.array([[END]]), np.array([[PAD]])
+            # Two steps long, since a team waits for a gradient of every weight, recurrent ones too.
+            return np.array([[END, END]]), np.array([[PAD, PAD]])
         return self._side(pairs, 0), self._side(pairs, 1)
 
     def _side(self, pairs: NDArray[np.intp], side: int) -> NDArray[np.int64]:

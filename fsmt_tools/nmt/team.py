@@ -106,3 +106,5 @@ def _end_with(launcher: int) -> None:
     while os.getppid() == launcher:
         time.sleep(0.5)
     os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(10)  # a process that is waiting for another does not notice that signal
+    os.kill(os.getpid(), signal.SIGKILL)
