@@ -42,7 +42,9 @@ def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
     return (weight / scales[:, None]).round_().to(torch.int8), scales
 
 
-def int8(weight: Tensor, scales: Tensor, bias: Tensor | None) -> Linear:
+def int8(
+    weight: Tensor, scales: Tensor, bias: Tensor | None, dtype: torch.dtype = torch.float32
+) -> Linear:
     packed = torch.ops.onednn.qlinear_prepack(weight, [64, weight.shape[1]])
     zeros = torch.zeros(len(scales), dtype=torch.long)
     middle = torch.full(weight.shape[1:], 128.5)  # as a scalar, it would not be vectorised
@@ -54,17 +56,24 @@ def int8(weight: Tensor, scales: Tensor, bias: Tensor | None) -> Linear:
         rows = torch.addcdiv(middle, x, scale, value=127)
         # torch vectorises the two conversions, but not the direct one.
         rows = (rows.to(torch.int16) if len(rows) > 16 else rows).to(torch.uint8)
-        y = multiply(
-            rows, 1 / 127, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        y = multiply(rows, 1 / 127, 128, packed, scales, zeros, None, 1.0, 0, dtype, "none", [], "")
         return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale, out=y)
 
     return apply
 
 
 def fixed(weight: Tensor, bias: Tensor | None, precision: str) -> Linear:
-    """Like `frozen`, but gradients pass through it to its input."""
-    layers = frozen(weight, bias, precision), frozen(weight.t(), None, precision)
+    """Like `frozen`, but gradients pass through it to its input.
+
+    Where int8 is the quicker, it stands in for bf16: an adapter's gradient barely turns.
+    """
+
+    def prepare(weight: Tensor, bias: Tensor | None) -> Linear:
+        if precision == "bf16" and weight.is_cpu and hardware.has_int8_products():
+            return int8(*quantise(weight.contiguous()), bias, torch.bfloat16)
+        return frozen(weight, bias, precision)
+
+    layers = prepare(weight, bias), prepare(weight.t(), None)
     return lambda x: _Through.apply(x, *layers)
 
 

@@ -11,9 +11,12 @@ from torch import Tensor
 from fsmt_tools.formality.scorer import Categorical, Scorer
 from fsmt_tools.text.subwords import END
 
-# In nats at level 1: for a scorer of degrees, and for one of marked forms such as du and Sie.
-_GRADED, _MARKED = 12.0, 15.0
-_GRADED_REACH, _MARKED_REACH = 3.0, 8.0
+# In nats at the ends of the dial, for a scorer of degrees. Going up is the gentler, since scorers
+# take rare words for formal, and the model has many of those that are wrong.
+_UP, _DOWN = 2.5, 4.5
+_MARKED = 15.0  # for a scorer of marked forms, such as du and Sie
+# Only pieces within this many nats of the likeliest are open to steering: others change the sense.
+_GRADED_REACH, _MARKED_REACH = 2.0, 8.0
 _HOPELESS = 10.0  # candidates this far behind are not worth scoring
 _NOT_WORDING = re.compile(r"[^\w']+")
 
@@ -32,9 +35,10 @@ class Steering:
         self._scorer, self._decode = scorer, decode
         self._marked = isinstance(scorer, Categorical)
         span = (scorer.levels.formal - scorer.levels.informal) / 2
-        # Only pieces within this many nats of the likeliest are open to it: others change the sense.
         self.reach = _MARKED_REACH if self._marked else _GRADED_REACH
-        self._weight = level * strength * (_MARKED if self._marked else _GRADED * 0.4 / span)
+        full = _MARKED if self._marked else (_UP if level > 0 else _DOWN) * 0.4 / span
+        # The root lets the middle of the dial move words while its ends still keep the sense.
+        self._weight = math.copysign(abs(level) ** 0.5, level) * strength * full
 
     def __call__(self, prefixes: Tensor, totals: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
         """For candidates [sentences, candidates, pieces], best first, and their parents' standing:
