@@ -23,7 +23,7 @@ FILTERS = {
     "prep": "fsmt-prep -l fr",
     "tag": "fsmt-tag --formality formal --quiet",
 }
-OTHERS = {"bleu", "clean", "contrast", "lexicon", "mix", "neural", "rerank", "train"}
+OTHERS = {"bleu", "clean", "contrast", "judge", "lexicon", "mix", "neural", "rerank", "train"}
 COMMANDS = sorted(registry.discover("fsmt.commands"))
 CLEAN = text("<F> Je vais voir le vélo, if that is what you want.", "", "And so it is.")
 

@@ -1,0 +1,1 @@
+"""Human evaluation of formality, fluency and meaning: blind sheets out, tables back."""
