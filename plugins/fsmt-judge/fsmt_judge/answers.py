@@ -28,8 +28,8 @@ def read_answers(study: Study, paths: Iterable[str], encoding: str = "utf-8") ->
     places: dict[str, Record] = {}
     blank_files = []
     for path in paths:
-        records = read_table(path, encoding, ["id", "answer"], _REMEDY)
-        answered = [record for record in records if record.cells["answer"]]
+        records = read_table(path, encoding, ["id", "response"], _REMEDY)
+        answered = [record for record in records if record.cells["response"]]
         if not answered:
             blank_files.append(path)
         for record in answered:
@@ -46,7 +46,7 @@ def read_answers(study: Study, paths: Iterable[str], encoding: str = "utf-8") ->
                 cause = "the sentences belong to another id, as if some columns were sorted alone"
                 raise FsmtError(cause, "get a copy whose rows are whole", file, line)
             criterion = study.criteria[row.question.criterion]
-            score = criterion.parse(found["answer"])
+            score = criterion.parse(found["response"])
             if score is None:
                 cause = f"{found['answer'][:30]!r} is no answer for {criterion.name}"
                 raise FsmtError(cause, f"write {criterion.choices}, or nothing", file, line)
@@ -57,7 +57,7 @@ def read_answers(study: Study, paths: Iterable[str], encoding: str = "utf-8") ->
                 remedy = "keep the later copy only, and give each sheet to one person"
                 raise FsmtError(cause, remedy, file, line)
     if not scores:
-        raise FsmtError("the sheets hold no answers", "fill in the column headed answer")
+        raise FsmtError("the sheets hold no answers", "fill in the column headed response")
     return Answers(scores, blank_files)
 
 

@@ -10,7 +10,7 @@ let unsaved = false;
 
 function asCsv() {
   const rows = questions.map(({ id }) => `${id},${answers.get(id) ?? ""}`);
-  return ["id,answer", ...rows, ""].join("\r\n");
+  return ["id,response", ...rows, ""].join("\r\n");
 }
 
 function record(question, value) {

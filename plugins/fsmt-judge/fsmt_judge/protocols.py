@@ -9,7 +9,9 @@ SLIDER_END = 100
 
 
 class Option(NamedTuple):
-    code: str  # what a rater types. Letters for a side, since "2" could also mean sentence 2.
+    # What a rater types. A side has a letter, since "2" could also mean sentence 2. No code begins
+    # another, or the column's heading, since spreadsheets complete a cell from those above it.
+    code: str
     score: int
     label: str
 
@@ -68,11 +70,11 @@ class Protocol(NamedTuple):
 
 def _comparison(name: str, quality: str, instructions: str) -> Criterion:
     options = (
-        Option("AA", 2, f"A is much more {quality} than B"),
-        Option("A", 1, f"A is more {quality} than B"),
+        Option("A2", 2, f"A is much more {quality} than B"),
+        Option("A1", 1, f"A is more {quality} than B"),
         Option("N", 0, "No difference or hard to say"),
-        Option("B", -1, f"B is more {quality} than A"),
-        Option("BB", -2, f"B is much more {quality} than A"),
+        Option("B1", -1, f"B is more {quality} than A"),
+        Option("B2", -2, f"B is much more {quality} than A"),
     )
     prompt = f"Which is more {quality}?"
     return Criterion(name, instructions, prompt, options, "ordinal", 3, identical=0)

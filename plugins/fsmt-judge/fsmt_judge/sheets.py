@@ -39,14 +39,14 @@ def as_csv(study: Study, rater: str, separator: str = ",") -> str:
     def remark(text: str) -> None:
         writer.writerow(["", text, "", "", ""])
 
-    remark(f"Sheet of {rater}. Fill in the answer column, part by part, and keep the ids.")
+    remark(f"Sheet of {rater}. Fill in the response column, part by part, and keep the ids.")
     for number, (criterion, rows) in enumerate(study.parts(rater), 1):
         remark("")
         remark(f"Part {number}: {criterion.name}. {criterion.instructions}")
         remark(f"Answer {criterion.choices}.")
         for option in criterion.options:
             remark(f"{option.code} means: {option.label}")
-        writer.writerow(["id", *TEXT_COLUMNS, "answer", "question"])
+        writer.writerow(["id", *TEXT_COLUMNS, "response", "question"])
         prompt = f"{criterion.prompt} ({criterion.choices})"
         writer.writerows([row.id, *text_cells(criterion, row), "", prompt] for row in rows)
     return file.getvalue()

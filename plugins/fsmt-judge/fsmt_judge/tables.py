@@ -58,7 +58,9 @@ def _workbook(path: str) -> list[_Rows]:
     try:
         with Path(path).open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
     except CalamineError as error:
         raise FsmtError(f"cannot read the workbook ({error})", "save it as CSV", path) from None
     grids = (sheet.iter_rows() for sheet in sheets if sheet.height)

@@ -13,7 +13,7 @@ from fsmt_judge.gold import BUILT_IN
 _GOLD_ROWS = [line.split("\t") for line in BUILT_IN.read_text().splitlines()[3:]]
 _GOLD = {(criterion, a, b): answer for criterion, answer, a, b in _GOLD_ROWS}
 _FLUENT = {a for criterion, _, a, _ in _GOLD_ROWS if criterion == "fluency"}
-_CODES = {2: "AA", 1: "A", 0: "N", -1: "B", -2: "BB"}
+_CODES = {2: "A2", 1: "A1", 0: "N", -1: "B1", -2: "B2"}
 
 
 def shell(script, stdin="", status=0):
@@ -61,8 +61,10 @@ def careful(criterion, texts, question):
         return str(_worn(b, "meaning") if real else top * (_GOLD["meaning", a, b] == "same"))
     if real:
         code = _CODES[_worn(a, criterion) - _worn(b, criterion)]
-        return code if "AA" in question else code[0]
-    return _GOLD.get((criterion, a, b)) or _GOLD[criterion, b, a].replace("A", "B")
+    else:
+        side = _GOLD.get((criterion, a, b)) or _GOLD[criterion, b, a].replace("A", "B")
+        code = side if side == "N" else f"{side}1"
+    return code if "A2" in question else code[0]
 
 
 def lazy(criterion, texts, question):

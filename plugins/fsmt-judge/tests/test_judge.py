@@ -6,6 +6,7 @@ import random
 import re
 from collections import Counter
 from contextlib import chdir
+from itertools import permutations
 from pathlib import Path
 
 import krippendorff
@@ -319,7 +320,7 @@ def test_tests_are_scipys(values, wins, losses):
 def test_sentences_stay_text_at_whatever_separator_a_sheet_is_opened(text, separator):
     sheet = as_csv(study_of([(text, "x")], ["meaning"], gold_count=0), "rater-1", separator)
     *_, header, row = sheet.splitlines()
-    assert "answer" in header
+    assert "response" in header
     cells = next(csv.reader([row], delimiter=separator))
     assert cells[1].replace("\u2060", "") == "A: " + re.sub("[\t\r\n\0\u2028]", " ", text)
     for cell in re.split("[,;|\t]", row):
@@ -347,7 +348,7 @@ def each_answer(change):
         (lambda rows: [["sep=;"], ["My\nanswers"], [], *rows, [""] * 9], {"delimiter": ";"}),
         (lambda rows: [["", *reversed(row), "a note, of\ntwo lines"] for row in rows], {}),
         (lambda rows: [[f" {cell.upper()} " for cell in row] for row in rows], {}),
-        (lambda rows: [["id", "", "", "Answer"], *sorted(filter(is_question, rows))], {}),
+        (lambda rows: [["id", "", "", "Response"], *sorted(filter(is_question, rows))], {}),
         (lambda rows: [[row[0], row[3]] for row in rows] * 2, {}),
         (each_answer(lambda a: f"{a},00" if a.isdigit() else a.lower()), {"delimiter": ";"}),
     ],
@@ -380,8 +381,8 @@ def test_other_encodings_and_workbooks(filled):
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        (3, "2", "'2' is no answer for formality; write AA, A, N, B or BB"),
-        (3, "BB", "rater-1 answered this otherwise at study/sheets/rater-1.csv:12"),
+        (3, "2", "'2' is no answer for formality; write A2, A1, N, B1 or B2"),
+        (3, "B2", "rater-1 answered this otherwise at study/sheets/rater-1.csv:12"),
         (0, "", "an answer with no id"),
         (0, "q123", "'q123' is no id of this study"),
     ],
@@ -396,7 +397,7 @@ def test_a_doubtful_row_is_named(filled, column, value, message):
 
 def test_damage_that_would_misplace_or_lose_answers_is_refused(filled):
     study, rows, _ = filled
-    Path("open").write_text(f'id,answer,note\n{rows[11][0]},A,"so\n{rows[12][0]},A,\n')
+    Path("open").write_text(f'id,response,note\n{rows[11][0]},A1,"so\n{rows[12][0]},A1,\n')
     rows[11][0], rows[12][0] = rows[12][0], rows[11][0]
     write_sheet("sorted", rows)
     for path, message in {
@@ -407,6 +408,13 @@ def test_damage_that_would_misplace_or_lose_answers_is_refused(filled):
     }.items():
         with pytest.raises(FsmtError, match=message):
             read_answers(study, [path])
+
+
+def test_a_spreadsheet_cannot_complete_one_answer_into_another():
+    for protocol in PROTOCOLS.values():
+        for criterion in protocol.criteria.values():
+            cells = ["response", *(option.code.lower() for option in criterion.options)]
+            assert not any(one.startswith(other) for one, other in permutations(cells, 2))
 
 
 def test_slider_answers():
@@ -461,5 +469,5 @@ def test_refusals_leave_nothing_behind(arguments, status, message):
 def test_keys_that_cannot_be_used():
     Path("key.json").write_text('{"format": 2}')
     assert "upgrade fsmt-judge" in shell("fsmt-judge report .", status=1)
-    Path("answers.csv").write_text("id,answer\n")
+    Path("answers.csv").write_text("id,response\n")
     assert "not the key of a study" in shell("fsmt-judge report answers.csv", status=1)
