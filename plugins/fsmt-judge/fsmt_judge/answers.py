@@ -48,7 +48,7 @@ def read_answers(study: Study, paths: Iterable[str], encoding: str = "utf-8") ->
             criterion = study.criteria[row.question.criterion]
             score = criterion.parse(found["response"])
             if score is None:
-                cause = f"{found['answer'][:30]!r} is no answer for {criterion.name}"
+                cause = f"{found['response'][:30]!r} is no answer for {criterion.name}"
                 raise FsmtError(cause, f"write {criterion.choices}, or nothing", file, line)
             score = -score if row.swapped else score
             earlier = places.setdefault(name, record)
