@@ -9,7 +9,7 @@ import torch
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import cores
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_MAX = 1, -1, -4
 _HEAP = 2000 << 20
 
 
@@ -19,10 +19,14 @@ def tune_process(threads: int | None) -> None:
     torch.set_flush_denormal(True)
     if threads or "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(threads or min(cores(), torch.get_num_threads()))
+    # Each length of batch has kernels of its own, more in all than oneDNN keeps by default.
+    for name in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(name, "8192")
     # glibc hands large blocks back to the kernel at once, and faults them in again at every step.
     libc = ctypes.CDLL(None)
     if hasattr(libc, "mallopt") and hasattr(mmap, "MADV_HUGEPAGE"):
         libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_MXFAST, 0)  # small blocks that are kept apart break the heap up
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         # Every step reads all the weights, which is quicker through huge pages. This block is
         # never touched; it only marks the part of the heap that is about to be used.
