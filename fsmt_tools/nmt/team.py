@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,8 +56,10 @@ class Team:
         """The module, with gradients that are the mean of all the processes'."""
         if self.size == 1:
             return module
-        # Buffers are frozen weights, which every process has read for itself.
-        return nn.parallel.DistributedDataParallel(module, broadcast_buffers=False)
+        # Buffers are frozen weights, which every process has read for itself. Only the newest torch
+        # has the option that it recommends in place of this one.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return nn.parallel.DistributedDataParallel(module, broadcast_buffers=False)
 
 
 ALONE = Team()
