@@ -1,7 +1,6 @@
 """`model.json`: the file that describes a model folder, and whose presence says it is complete."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,6 +34,8 @@ def publishing(folder: Path, kind: str, version: int, details: dict[str, Any]) -
 
     If the block fails, the model that the folder held comes back.
     """
+    import shutil  # slow to import, and most commands only open models
+
     folder.mkdir(parents=True, exist_ok=True)
     check_kind(folder, kind)
     previous = folder / _PREVIOUS

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 from forked import Forked, killed_writing, room_for
-from shell import SMALL_NETWORK, lines_of, run, text, write
+from shell import SMALL_NETWORK, lines_of, text, write
 from stored import SAMPLES, unpack, use
 from test_network import PRECISIONS
 
+from fsmt_tools import manifest
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt.model import load_model
 
@@ -67,14 +68,15 @@ def test_a_finished_model_serves_until_its_successor_is_whole(train):
     assert not Path("run/.previous").exists()
 
 
-@pytest.mark.parametrize(
-    ("name", "learn"), [("ced", "fsmt-ced learn"), ("ratings", "fsmt-formality-score learn")]
-)
-def test_a_full_disk_leaves_the_earlier_scorer(name, learn, toy):
-    before = contents(unpack(name))
-    texts = f"--formal {toy}/formal.en --informal {toy}/informal.en"
-    assert run(f"ulimit -f 8; {learn} {texts} -o {name}", status=1).err.count("\n") == 1
-    assert contents(name) == before and not Path(name, ".previous").exists()
+@pytest.mark.parametrize("fault", [OSError, KeyboardInterrupt])
+def test_a_model_that_is_half_replaced_comes_back(fault):
+    folder = unpack("adapter")
+    before = use("adapter")
+    with pytest.raises(fault), manifest.publishing(folder, "translation", 1, {}):
+        for name in "base/config.json", "formal/adapter_config.json":
+            manifest.write_json(folder / name, "half")
+        raise fault
+    assert use("adapter") == before and not (folder / ".previous").exists()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from shell import SMALL_NETWORK, lines_of, refusal, run, start, write
 
+from fsmt_tools.nmt import dataset, preparation
 from fsmt_tools.nmt.dataset import Dataset
 from fsmt_tools.nmt.model import load_model
+from fsmt_tools.streams import read_batches
 from fsmt_tools.text.subwords import END, Subwords
 
 
@@ -145,3 +147,27 @@ def test_batches(toy):
     assert (
         sum(data.padded(np.array(b))[1].size for b in order(1, 0)) < 1.05 * data.lengths[:, 1].sum()
     )
+
+
+def test_blocks_and_workers_do_not_change_the_data(toy, monkeypatch):
+    pairs = [tuple(line.split("\t")) for line in lines_of(toy / "train.tagged")]
+    subwords = Subwords.load(toy / "bpe")
+    counts = Dataset.write(Path("whole"), pairs, subwords, 12)
+    monkeypatch.setattr(dataset, "_PAIRS_AT_ONCE", 170)
+    monkeypatch.setattr("fsmt_tools.parallel.cores", lambda: 2)
+    assert Dataset.write(Path("blocks"), pairs, subwords, 12) == counts and all(counts)
+    for suffix in "ids", "npy":
+        assert Path(f"blocks.{suffix}").read_bytes() == Path(f"whole.{suffix}").read_bytes()
+    data = Dataset(Path("blocks"))
+    targets = data.padded(np.arange(len(data)))[1]
+    assert (data.target_counts(600) == np.bincount(targets[targets > 0], minlength=600)).all()
+
+
+def test_pieces_are_learnt_from_all_over_a_large_corpus(monkeypatch):
+    write("pairs", *(f"<F> {number}\tx" for number in range(5000)))
+    spool = preparation.Spool(Path("spool"), read_batches(["pairs"]), None)
+    assert len(list(spool.sample())) == 5000
+    monkeypatch.setattr(preparation, "_SAMPLE_PAIRS", 500)
+    numbers = [int(source) for source, _ in spool.sample()]
+    assert 400 < len(numbers) < 600 and 2200 < np.mean(numbers) < 2800
+    assert list(spool.sample()) == list(spool.sample())

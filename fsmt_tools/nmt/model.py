@@ -82,6 +82,8 @@ class Model:
     def load(cls, folder: Path, details: dict[str, Any]) -> "Model":
         settings = ARCHITECTURES[details["arch"]](**details["network"])
         untrusted.count("the number of layers", settings.layers, MOST_LAYERS)
+        for name in filter(lambda name: name.endswith("_size"), details["network"]):
+            untrusted.count(name, details["network"][name], 1 << 20)
         untrusted.number("dropout", settings.dropout, 0, 1)
         model = cls(
             settings,

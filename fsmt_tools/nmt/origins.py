@@ -171,7 +171,9 @@ class FineTuning:
             ranks=(ranks[0] * own.lora, *ranks[1:]),
             dropout=own.dropout,
         )
-        network.resume(model.adapter)
+        if model.adapter_files:
+            with manifest.reporting_damage(model.adapter_files[0].parent):
+                network.resume(model.adapter)
         return network
 
     def save(self, folder: Path, state: Path, network: Network, learnt: Learnt) -> None:

@@ -41,7 +41,7 @@ class Tokeniser:
         self._backend = backend = _open(folder, settings["model_type"])
         for piece, id_ in backend.ids.items():
             # Some of BART's models leave out `<mask>`, which no text is read as.
-            if (type(id_) is not int or not 0 <= id_ < size) and not _SPECIAL.fullmatch(piece):
+            if (type(id_) is not int or not 0 <= id_ < size) and piece != "<mask>":
                 raise ValueError(f"the network has no row for the piece {piece[:40]}")
         end = settings["eos_token_id"]
         specials = {

@@ -38,7 +38,11 @@ class Checkpoint:
             _check_generation(self.generation)
             ids = self.config | self.generation
             self.tokeniser = Tokeniser(folder, self.shape.vocabulary, ids)
-            own_ids = *self.tokeniser.start, *self.tokeniser.unwritable(), *self.tokeniser.encode("")
+            own_ids = (
+                *self.tokeniser.start,
+                *self.tokeniser.unwritable(),
+                *self.tokeniser.encode(""),
+            )
             for id_ in own_ids:
                 untrusted.count("a special piece's id", id_, self.shape.vocabulary - 1, 0)
             # The index of a sharded model is not read, so it cannot name a file elsewhere.
