@@ -40,8 +40,9 @@ class Tokeniser:
         self.prefix = ""  # put before every source
         self._backend = backend = _open(folder, settings["model_type"])
         for piece, id_ in backend.ids.items():
-            # Some of BART's models leave out `<mask>`, which no text is read as.
-            if (type(id_) is not int or not 0 <= id_ < size) and piece != "<mask>":
+            # Some networks leave out the masks of their pretraining, which no text is read as.
+            masks = piece.startswith(("<mask>", "<extra_id_"))
+            if not masks and (type(id_) is not int or not 0 <= id_ < size):
                 raise ValueError(f"the network has no row for the piece {piece[:40]}")
         end = settings["eos_token_id"]
         specials = {
