@@ -1,6 +1,5 @@
 """fsmt-mix: the counts and tags of the 2018 paper's Figure 2."""
 
-import json
 import tracemalloc
 from collections import Counter
 from contextlib import closing
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from shell import ROOT, SMALL_NETWORK, lines_of, refusal, run, text, write
+from shell import refusal, run, text, write
 
 from fsmt_tools.corpus import spool
 
@@ -119,29 +118,3 @@ def test_what_cannot_make_the_figure_is_refused():
     )
     for arguments in "", "--formal a", "--transfer -", "--transfer a -k 0 b":
         run(f"fsmt-mix {arguments}", status=2)
-
-
-def test_the_recipe_takes_raw_pairs_through_each_scheme_into_training(corpora):
-    run(
-        f"xz -dc {corpora}/fr-en/subtitles.train.tsv.xz | sed -n 1,3000p > raw;"
-        f" sed -n 1,300p {corpora}/rewrites/office.tsv > office;"
-        f" make -j2 -f {ROOT}/recipes/multi-task/Makefile WORK=$PWD/work PAIRS=raw REWRITES=office"
-        f" K=2 HELD_OUT=200 DEV_REWRITES=20 TRAIN='{SMALL_NETWORK} --bpe-size 600 --max-updates 2'"
-        " models"
-    )
-    n = 2 * len(lines_of("work/rewrites.train.tsv"))
-    assert n > 400
-    pool = set(lines_of("work/pool.train.tsv"))
-    for scheme in "tag-style", "style", "random":
-        lines = lines_of(f"work/{scheme}/train.tsv")
-        tags = Counter(line[:3] if line[:4] in ("<F> ", "<I> ") else "" for line in lines)
-        if scheme == "tag-style":
-            assert tags == {"<F>": 2 * n, "<I>": 2 * n}
-        else:
-            assert tags == {"<F>": n, "<I>": n, "": 2 * n}
-        assert sum(line in pool or line[4:] in pool for line in lines) == 2 * n
-        log = map(json.loads, lines_of(f"work/{scheme}/model/log.jsonl"))
-        start = next(event for event in log if event["event"] == "start")
-        assert start["tags"].keys() == tags.keys()
-        assert sum(start["tags"].values()) + sum(start["left_out"].values()) == 4 * n
-        assert Path(f"work/{scheme}/model/model.json").exists()

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,39 @@ def test_the_labelling_script(toy):
     assert lines_of("out") == lines_of(toy / "train.tagged")
     refusal(f"fsmt-label-bitext missing {toy}/informal.en 9 -o failed < {toy}/pairs.tsv")
     assert not Path("failed").exists()
+
+
+def test_the_script_for_both_registers(toy, model):
+    sources = [*lines_of(toy / "test.fr")[:5], "", "-"]
+    write("plain", *sources)
+    script = f"fsmt-both-registers -m {model} --precision fp32"
+    both = run(script, "\ufeff" + "\r\n".join(sources)).lines
+    decode = f"fsmt-decode -m {model} --precision fp32 plain --formality"
+    assert both == run(f"paste <({decode} informal) <({decode} formal)").lines
+    assert len(both) == 7 and len(set(both[0].split("\t"))) == 2
+    assert "<stdin>:2: a tab" in refusal(script, "oui\nnon\tno\n")
+    assert "standard input" in refusal(f"{script} --formality formal plain")
+    run(f"{script} -o out", status=2)
+
+
+@pytest.mark.parametrize("scheme", ["tag-style", "random"])
+def test_the_script_for_multi_task_data(toy, scheme):
+    run(f"paste {toy}/informal.en {toy}/formal.en > rewrites")
+    mix = f"fsmt-mix --transfer rewrites -k 2 --scheme {scheme}"
+    if scheme != "random":
+        mix = f"fsmt-ced -m {toy}/ced | fsmt-tag --top 400 --by ced | {mix}"
+    pairs = (toy / "pairs.tsv").read_text()
+    script = f"fsmt-multi-task-data <(sed 's/$/\\r\\n/' rewrites) 2 --scheme {scheme}"
+    assert sorted(run(script, pairs).lines) == sorted(run(mix, pairs).lines)
+    assert "k = 9 needs" in refusal(
+        f"fsmt-multi-task-data rewrites 9 --scheme {scheme} -o x", pairs
+    )
+    assert not Path("x").exists()
+
+
+def test_every_script_is_installed():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    assert settings["script-files"] == sorted(f"bin/{file.name}" for file in ROOT.glob("bin/*"))
 
 
 def test_the_demo_controls_formality():
