@@ -8,9 +8,9 @@ from paper_markdown import ABSENT, spread, summary, table
 from paper_results import COPY, Experiment, Run, Task, bleu
 
 RULE = """A claim is undecided unless every run of its systems beats copying the input, in BLEU, and
-the difference exceeds the spread between seeds. The spread, in brackets after a mean, is the highest
-seed's figure less the lowest's; a claim must clear the larger of its two systems'. A claim about
-transfer is judged on the mean over the test sets, and the next table judges each set alone."""
+the difference exceeds the spread between seeds. The spread, in brackets after a mean, is the
+highest seed's figure less the lowest's; a claim must clear the larger of its two systems'. A claim
+about transfer is judged on the mean over the test sets, and the next table judges each alone."""
 
 
 def verdict(claimed: Sequence[float], other: Sequence[float], beat_copying: bool) -> str:
@@ -45,7 +45,7 @@ def _control(experiment: Experiment) -> tuple[list[str], str]:
     copy = bleu(COPY, tasks[0])
     note = (
         "The last claim is MultiTask-random's, and its figure is the mean formality of the formal"
-        " translation less that of the informal one, by the built-in scorer, whose scale is -1 to 1."
+        " translation less that of the informal one, by the built-in scorer, from -1 to 1."
         f" The paper's is a human rating from 0 to 2. The lowest BLEU of its runs is {lowest:.2f},"
         f" and that of copying the French {copy:.2f}. The table of contrasts shows whether the gap"
         " comes from wording, or only from capitals, punctuation and length."

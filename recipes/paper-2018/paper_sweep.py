@@ -54,7 +54,7 @@ def figure_3(experiment: Experiment) -> list[str]:
     return [
         "## Figure 3: the amount of bilingual data",
         "![BLEU against k](figure-3.svg)",
-        "BLEU of MultiTask-tag-style's first seed on the tuning sets, domains together. In the paper,"
-        " transfer gains at once and soon levels off, while translation keeps rising.",
+        "BLEU of MultiTask-tag-style's first seed on the tuning sets, domains together. In the"
+        " paper, transfer gains at once and soon levels off, while translation keeps rising.",
         table(["k", *head], rows),
     ]

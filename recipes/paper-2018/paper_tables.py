@@ -89,7 +89,7 @@ def _tests(pairs: Iterable[tuple[System, System]], tasks: Sequence[Task]) -> lis
     rows = ([a.name, b.name, *(cell(a, b, task) for task in tasks)] for a, b in pairs)
     return [
         f"Differences, by paired bootstrap resampling; † marks p < {SIGNIFICANT}. Single models are"
-        " the first seed's. The test allows for the choice of sentences, but not for that of seeds.",
+        " the first seed's. The test allows for the choice of sentences, but not of seeds.",
         table(["System", "Against", *(task.title for task in tasks)], rows),
     ]
 

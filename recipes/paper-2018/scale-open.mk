@@ -11,6 +11,6 @@ HELD_OUT ?= 1000
 CLEAN ?= --max-length 25
 NBEST ?= 20
 
-PASSES ?= 6
+PASSES ?= 5
 TRAIN ?= --bpe-size 2000 --embedding-size 128 --hidden-size 256 --attention-size 64 --dropout 0.1 \
   --learning-rate 0.005 --warmup 50 --clip-norm 1 --checkpoint-every 500
