@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import random
 import re
 import runpy
 import shutil
@@ -10,9 +11,10 @@ import signal
 import tarfile
 import time
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import product
 from pathlib import Path
+from statistics import mean
 
 import pytest
 import sacrebleu
@@ -27,6 +29,10 @@ MINIATURE = (
     " --embedding-size 32 --hidden-size 32 --attention-size 16 --learning-rate 0.02'"
 )
 DOMAINS = "Entertainment_Music", "Family_Relationships"
+REPORT = (
+    f"python {RECIPE}/paper_report.py report work --domains {' '.join(DOMAINS)} -k 2"
+    " --seeds 1 --ensemble 1 2 --other-seeds 1"
+)
 STYLES = "formal", "informal"
 REWRITES = 120
 MARKUP = "a | b <script>x</script> *c* [d](http://e.org)"
@@ -119,29 +125,58 @@ def test_the_training_sets_are_those_of_figure_2(miniature):
         assert log["tags"] == tags
 
 
-def test_table_1_agrees_with_sacrebleu_on_the_corpus_files(miniature):
-    scores, tests = section(miniature / "work/report.md", "Table 1")
-    rows = {name: cells for name, *cells in scores}
-    for column, (style, domain) in enumerate(product(STYLES, DOMAINS)):
-        home, systems = miniature / "gyafc" / domain / "test", miniature / "work/systems"
-        references = [file.read_text("utf-8-sig").splitlines() for file in home.glob(f"{style}.r*")]
-        files = {
-            "Copying the input": home / STYLES[style == "formal"],
-            "NMT Baseline": systems / f"uni.{domain}.{style}/1/test/{domain}.{style}",
-            "Bi-directional FT": systems / f"bi.{domain}/1/test/{domain}.{style}",
-            "+ ensemble of 2": systems / f"combined/1+2/test/{domain}.{style}",
-            "MultiTask-tag-style": systems / f"tag-style.2/1/test/{domain}.{style}",
-        }
-        for name, file in files.items():
-            lines = file.read_text("utf-8-sig").splitlines()
-            assert len(references) == 4 and len(lines) == len(references[0])
-            assert (
-                rows[name][column]
-                == f"{sacrebleu.corpus_bleu(lines, references, 'none').score:.2f}"
-            )
+def test_the_tables_agree_with_sacrebleu_on_the_corpus_files(miniature):
+    """The miniature's models score about 0, so references that have lost words take their place."""
+    shutil.copytree(miniature / "work", "work")
+    chance = random.Random(1)
+
+    def worn(lines):
+        return [" ".join(w for w in line.split() if chance.random() < 0.85) for line in lines]
+
+    expected = defaultdict(list)
+
+    def expect(name, outputs, references):
+        scores = [sacrebleu.corpus_bleu(lines, references, "none").score for lines in outputs]
+        spread = f" ({max(scores) - min(scores):.2f})" * (len(scores) > 1)
+        expected[name].append(f"{mean(scores):.2f}{spread}")
+
+    for style, domain in product(STYLES, DOMAINS):
+        home = miniature / "gyafc" / domain / "test"
+        files = [home / STYLES[style == "formal"], *home.glob(f"{style}.ref*")]
+        sources, *references = (file.read_text("utf-8-sig").splitlines() for file in files)
+        expect("Copying the input", [sources], references)
+        for name, runs in {
+            "NMT Baseline": [f"uni.{domain}.{style}/1"],
+            "Bi-directional FT": [f"bi.{domain}/1"],
+            "+ all domains": ["combined/1", "combined/2"],
+            "+ ensemble of 2": ["combined/1+2"],
+            "MultiTask-tag-style": ["tag-style.2/1"],
+        }.items():
+            paths = [f"work/systems/{folder}/test/{domain}.{style}" for folder in runs]
+            for path in paths:
+                assert len(lines_of(path)) == len(sources)
+                write(path, *worn(references[1]))
+            expect(name, list(map(lines_of, paths)), references)
+    english = [line.split("\t")[1] for line in lines_of("work/sets/test/fr-en.tsv")]
+    informal, formal = worn(english), worn(english)
+    pairs = zip(informal, formal, strict=True)
+    write("work/systems/constraint.2/1/test/fr-en.tsv", *map("\t".join, pairs))
+    for lines in formal, informal:
+        expect("NMT-constraint", [lines], [english])
+
+    run(f"{REPORT} --outside {miniature}/outside")
+    scores, tests = section("work/report.md", "Table 1")
+    rows = {name: cells for name, *cells in [*section("work/report.md", "Table 4")[0], *scores]}
+    assert {name: rows[name][: len(cells)] for name, cells in expected.items()} == expected
+    assert len({cell for cells in expected.values() for cell in cells}) > 20
     assert rows["oracle (outside)"][:4] == ["-", "100.00", "-", "-"]
     assert rows["MultiTask-tag-style"][4:] == ["72.13", "75.37", "38.04", "39.09"]
     assert tests[-1][1] == "oracle (outside)" and re.fullmatch(r"-\S+, p = \S+ †", tests[-1][3])
+
+    put(f"short/system/{DOMAINS[0]}.formal", "one line")
+    put("misnamed/system/formal.txt", "one line")
+    assert "1 lines, but" in run(f"{REPORT} --outside short", status=1).err
+    assert "not the output for a test set" in run(f"{REPORT} --outside misnamed", status=1).err
 
 
 def test_the_rest_of_the_report(miniature):
@@ -150,10 +185,6 @@ def test_the_rest_of_the_report(miniature):
     assert len(section(report, "Claims")[0]) == 4
     rows = {name: cells for name, *cells in section(report, "Table 4")[0]}
     assert len(rows) == 7 and "Reranked untagged NMT, in place of PBMT-random" in rows
-    for column, field in enumerate([2, 1]):
-        script = f"cut -f{field} systems/constraint.2/1/test/fr-en.tsv"
-        script += " | fsmt-bleu --paper --score-only <(cut -f2 sets/test/fr-en.tsv)"
-        assert [rows["NMT-constraint"][column]] == run(script, cwd=work).lines
     (contrasts,) = section(report, "Contrast")
     assert len(contrasts) == 7 and contrasts[-1][0].startswith("Theirs")
     assert contrasts[-1][2] == "0.500"
@@ -194,13 +225,6 @@ def test_a_moses_list_takes_the_place_of_the_untagged_model(miniature):
     expected = "I'm gonna fix the bike.\tI am going to repair the bicycle."
     assert lines_of("work/systems/pbmt/reranked/test/fr-en.tsv") == [expected] * 12
     assert section("work/report.md", "Table 4")[0][-1][0] == "PBMT-random"
-
-    put(f"short/system/{DOMAINS[0]}.formal", "one line")
-    put("misnamed/system/formal.txt", "one line")
-    for folder, cause in ("short", "1 lines, but"), ("misnamed", "not the output for a test set"):
-        script = f"python {RECIPE}/paper_report.py report work --domains {' '.join(DOMAINS)} -k 2"
-        script += f" --seeds 1 --ensemble 1 2 --other-seeds 1 --outside {folder}"
-        assert cause in run(script, status=1).err
 
 
 @pytest.mark.parametrize(

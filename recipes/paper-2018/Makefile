@@ -69,10 +69,13 @@ sets: $(foreach system,$(baselines) combined $(addsuffix .$K,tag-style style ran
 
 # Settings. Each group is a file, which changes when its variables do.
 
-data_variables := GYAFC CHAT POLITE PAIRS SUBTITLES CLEAN HELD_OUT TUNE_REWRITES TEST_REWRITES DATA_SEED
+data_variables := GYAFC CHAT POLITE $(if $(PAIRS),PAIRS,SUBTITLES) CLEAN HELD_OUT TUNE_REWRITES \
+  TEST_REWRITES DATA_SEED
 training_variables := TRAIN PASSES
 decoding_variables := DECODE
-reranking_variables := MOSES_NBEST WEIGHTS NBEST SCORER LEXICON_TEXT
+reranking_variables := $(if $(MOSES_NBEST),MOSES_NBEST,NBEST K OTHER_SEEDS) WEIGHTS \
+  $(if $(SCORER),SCORER,lexicon LEXICON_TEXT)
+lexicon := $(if $(LEXICON_TEXT),pca,unigram)
 paths := GYAFC CHAT POLITE PAIRS SUBTITLES MOSES_NBEST WEIGHTS LEXICON_TEXT
 
 setting = $(if $($1),$1=$(if $(filter $1,$(paths)),$(abspath $($1)),$($1)))
@@ -217,10 +220,8 @@ reranking := $(WORK)/settings/reranking
 
 $(pbmt)/lexicon.tsv: $(LEXICON_TEXT) $(rewrites) $(reranking)
 	@mkdir -p $(@D)
-	fsmt-lexicon -o $@ \
-	  $(if $(LEXICON_TEXT),--method pca --space lsa $(LEXICON_TEXT),--method unigram $(both_styles))
+	fsmt-lexicon --method $(lexicon) $(or $(LEXICON_TEXT),$(both_styles)) -o $@
 
-# A weights file from fsmt-rerank learn names its own scorer, which SCORER must then repeat.
 $(pbmt)/weights: $(if $(SCORER),,$(pbmt)/lexicon.tsv) $(WEIGHTS) $(rewrites) $(reranking)
 	@mkdir -p $(@D)
 	fsmt-rerank calibrate --scorer $(or $(SCORER),lexicon:$(abspath $<)) $(WEIGHTS:%=--weights %) \
