@@ -148,7 +148,8 @@ transfer_dev = sed -n '\,^tune/$(call direction,$*),p' $(sets)/dev.tsv | cut -f2
 dev_uni = $(transfer_dev)
 dev_bi = $(transfer_dev)
 dev_combined = $(transfer_dev)
-dev_constraint = fsmt-ced -m $(WORK)/ced $(sets)/tune/fr-en.tsv | fsmt-tag -q --top $(HELD_OUT) --by ced
+dev_constraint = fsmt-ced -m $(WORK)/ced $(sets)/tune/fr-en.tsv \
+  | fsmt-tag -q --top $$(( $(HELD_OUT) / 2 )) --by ced
 dev_untagged = cat $(sets)/tune/fr-en.tsv
 dev_tag-style = $(transfer_dev); $(dev_constraint)
 dev_style = $(transfer_dev); $(dev_untagged)
