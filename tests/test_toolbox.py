@@ -92,10 +92,8 @@ def test_the_script_for_multi_task_data(toy, scheme):
     pairs = (toy / "pairs.tsv").read_text()
     script = f"fsmt-multi-task-data <(sed 's/$/\\r\\n/' rewrites) 2 --scheme {scheme}"
     assert sorted(run(script, pairs).lines) == sorted(run(mix, pairs).lines)
-    assert "k = 9 needs" in refusal(
-        f"fsmt-multi-task-data rewrites 9 --scheme {scheme} -o x", pairs
-    )
-    assert not Path("x").exists()
+    failed = run(f"fsmt-multi-task-data rewrites 9 --scheme {scheme} -o x", pairs, status=1)
+    assert "k = 9 needs" in failed.err and not Path("x").exists()
 
 
 def test_every_script_is_installed():
