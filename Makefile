@@ -8,13 +8,14 @@ plugins := $(patsubst %/pyproject.toml,./%,$(wildcard plugins/*/pyproject.toml))
 .DELETE_ON_ERROR:
 
 demo: install
+	PATH="$(CURDIR)/.venv/bin:$$PATH" recipes/demo/built-in
 	PATH="$(CURDIR)/.venv/bin:$$PATH" recipes/demo/run work/demo
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt $(wildcard bin/* plugins/*/pyproject.toml)
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet $(addprefix --editable ,. $(plugins))
+	.venv/bin/python -m pip install --quiet $(addprefix --editable ,'.[recipes]' $(plugins))
 	touch $@
 
 test: .tools/tox/bin/tox

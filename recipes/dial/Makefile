@@ -1,5 +1,5 @@
 # Formality and BLEU against the level asked for, by each way of reaching it: $(WORK)/dial.md and
-# dial.svg. `steering` measures unmodified models on whole test sets. The plot needs matplotlib.
+# dial.svg. `steering` measures unmodified models on whole test sets.
 
 include $(dir $(lastword $(MAKEFILE_LIST)))../common.mk
 
