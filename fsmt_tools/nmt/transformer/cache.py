@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt import hardware, linear
 from fsmt_tools.streams import replacing
 
@@ -35,7 +36,8 @@ def int8_weights(
             path.touch()  # recently used
         return stored
     tensors = dict(_quantised(make()))
-    with suppress(OSError, SafetensorError):  # with no room or no right to write, it is only slower
+    # With no room or no right to write, it is only slower.
+    with suppress(OSError, SafetensorError, FsmtError):
         folder.mkdir(parents=True, exist_ok=True)
         _make_room(folder)
         with replacing(path) as temporary:
