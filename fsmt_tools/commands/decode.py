@@ -117,8 +117,8 @@ def decode(
     # What cannot be done is refused before any input is read.
     decoder.translator(options["level"] is not None or options["diverse"])
     decoder.tag(formality)
-    subwords = decoder.vocabulary if pieces else None
-    if subwords and not isinstance(subwords, Subwords):
+    subwords = decoder.vocabulary if pieces and isinstance(decoder.vocabulary, Subwords) else None
+    if pieces and not subwords:
         raise FsmtError("a pretrained model has pieces of its own", "leave out --pieces")
     dial = {"level": options["level"], "diverse": options["diverse"]}
     batches = refuse_other_formats(

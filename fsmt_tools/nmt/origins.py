@@ -148,8 +148,8 @@ class FineTuning:
             abs(len(t) - ratio * len(s)) < 12 + 0.4 * len(t) for s, t in pairs
         ):
             pairs = [(source, target)]
-        for pair in pairs:
-            masked = mask_pair(*pair, self._alphabet.unreadable(pair[0]), names_only=True)
+        for one, other in pairs:
+            masked = mask_pair(one, other, self._alphabet.unreadable(one), names_only=True)
             yield self._alphabet.respell(masked[0])[0], self._alphabet.respell(masked[1])[0]
 
     def network(self, frequencies: Tensor, tags: set[str]) -> Network:
@@ -180,7 +180,7 @@ class FineTuning:
         assert isinstance(network, TransformerNetwork)
         tags = self._model.tags | learnt.tags | {UNTAGGED}
         model = replace(self._model, adapter=network.adapter(), tags=tags)
-        details = model.details() | {"training": learnt.record}
+        details: dict[str, Any] = model.details() | {"training": learnt.record}
         with manifest.publishing(folder, KIND, FORMAT, details):
             if not self._settings.lora:
                 own = folder / pretrained.OWN_BASE

@@ -179,6 +179,8 @@ class Run:
         }
         record = {**asdict(self.settings), **method, **outcome}
         learnt = Learnt(train, set(summary.tags), summary.alphabet, record)
+        del trainer, updater  # their memory serves to learn the shortlist
+        network.zero_grad()
         self.origin.save(self.folder, state, network, learnt)
         if reason in ("patience", "epochs"):
             _remove(state)

@@ -57,7 +57,7 @@ class Checkpoint:
                 raise FsmtError("no model.safetensors", "copy the model's weights too", self.folder)
             self._pickled = _unpickle(self.files[0])
             return {key.removeprefix("model."): (self.files[0], key) for key in self._pickled}
-        places = {}
+        places: dict[str, tuple[Path, str]] = {}
         for path in self.files:
             with safe_open(path, "pt") as file:
                 places |= {key.removeprefix("model."): (path, key) for key in file.keys()}  # noqa: SIM118
