@@ -1,71 +1,55 @@
-"""Measure fsmt-prep, fsmt-clean and fsmt-mix, as whole commands.
+"""Measure the corpus filters at the papers' size, and check fsmt-prep and fsmt-clean's encoder.
 
 Run this with the Python that has fsmt-tools installed, and fsmt-neural for `divergence`.
 """
 
-import os
+import json
 import random
-import shlex
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import click
+import numpy as np
 import processor
-from programs import run
+from inputs import FORMAL, INFORMAL, Inputs, couples, english, real_pairs, save
+from programs import measure, run, shell, work_in
 from sacremoses import MosesDetokenizer
 from workload import write_lines
 
-from fsmt_tools.parallel import cores
-from fsmt_tools.streams import read_lines, writing
+from fsmt_tools.streams import read_lines
 
-CORPORA = ("tatoeba", "subtitles", "europarl", "ted")
-
-
-def _pairs(data: Path, *names: str) -> list[list[str]]:
-    """The distinct pairs of these training sets."""
-    lines = read_lines(str(data / f"fr-en/{name}.train.tsv.xz") for name in names)
-    return [line.split("\t") for line in dict.fromkeys(lines)]
-
-
-def _seconds(script: str) -> float:
-    return run("bash", "-eo", "pipefail", "-c", script).seconds
+_AT_SCALE = {
+    "label": "fsmt-clean pool.@n 2> label.log | fsmt-ced -m @ced:0"
+    " | fsmt-tag --top $((@n / 16)) --by ced -q | cut -c1-3 | sort | uniq -c >> label.log",
+    "clean": "fsmt-clean pool.@n",
+    "split": "fsmt-clean --dev dev.tsv --test test.tsv pool.@n",
+    "mix": "fsmt-mix --scheme random --transfer @data/rewrites/paradetox.tsv.xz pool.@n",
+}
 
 
-def _family_memory(pid: int) -> int:
-    """Kilobytes of a process and its descendants, with shared pages counted once (Linux's PSS)."""
-    try:
-        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return int(rollup.split("Pss:")[1].split()[0]) + sum(
-            map(_family_memory, map(int, children))
-        )
-    except (OSError, IndexError):  # it has just ended
-        return 0
+def _report(script: str) -> None:
+    usage = measure(script)
+    click.echo(f"{script}\n  {usage.seconds:.0f} s, {usage.megabytes:.0f} MB in all its processes")
 
 
-def _watch(command: str) -> None:
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen(shlex.split(command), stdout=subprocess.DEVNULL) as process:
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            peak = max(peak, _family_memory(process.pid))
-            time.sleep(0.2)
-    if ended[1]:
-        raise click.ClickException(f"{command} failed")
-    click.echo(
-        f"{command}: {time.perf_counter() - start:.0f} s, {sum(ended[2][:2]):.0f} s of CPU,"
-        f" {peak * 1024 / 1e6:.0f} MB at most in all its processes"
-    )
+def _spliced(pairs: list[str]) -> Iterator[str]:
+    """Two real pairs end to end."""
+    for first, second in couples(random.Random(1).sample(pairs, len(pairs))):
+        (a, b), (c, d) = first.split("\t"), second.split("\t")
+        yield f"{a} {c}\t{b} {d}"
 
 
-def _spliced(pairs: list[list[str]], count: int) -> Iterator[list[str]]:
-    """Two real pairs end to end, with no combination twice."""
-    random.Random(1).shuffle(pairs)
-    for turn, done in enumerate(range(0, count, len(pairs)), 1):
-        both = zip(pairs[: count - done], pairs[turn:] + pairs[:turn], strict=False)
-        yield [f"{a} {c}\t{b} {d}" for (a, b), (c, d) in both]
+def _scrambled(lines: list[str], count: int) -> Iterator[str]:
+    """Lines of 20 words, `count` in all, drawn two at a time from real text.
+
+    Nearly every longer n-gram is new, which costs an estimator more than any real text would.
+    """
+    words, chance = np.array(" ".join(lines).split(), object), np.random.default_rng(1)
+    for done in range(0, count // 20, 10_000):
+        firsts = chance.integers(len(words) - 1, size=(min(10_000, count // 20 - done), 10, 1))
+        yield from map(" ".join, words[firsts + np.arange(2)].reshape(-1, 20).tolist())
 
 
 @click.group(help=__doc__)
@@ -74,41 +58,19 @@ def _spliced(pairs: list[list[str]], count: int) -> Iterator[list[str]]:
 @click.pass_context
 def main(context: click.Context, data: Path, work: Path) -> None:
     context.obj = data.resolve()
-    work.mkdir(parents=True, exist_ok=True)
-    os.chdir(work)
-    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    work_in(work)
     click.echo(processor.describe())
 
 
 @main.command()
 @click.option("--lines", default=100_000, type=click.IntRange(1))
-@click.option("--repeats", default=3, type=click.IntRange(1), help="The fastest run counts.")
-@click.option("--only", multiple=True, help="Repeat this job, on the files of a whole run.")
 @click.pass_obj
-def prep(data: Path, lines: int, repeats: int, only: tuple[str, ...]) -> None:
-    """Time fsmt-prep beside sacremoses, on one process and on all cores, on distinct lines."""
-    texts = list(dict.fromkeys(target for _, target in _pairs(data, *CORPORA)))
-    write_lines(Path("text"), random.Random(1).sample(texts, lines))
-    write_lines(Path("one"), texts[:1])
-    steps = "normalize tokenize"
-    jobs = {
-        "one line": ("< one", f"{steps} < one"),
-        "tokenise": ("< text > ours", f"{steps} < text > theirs"),
-        "learn": ("learn -o cases < text", f"{steps} train-truecase -m moses-cases < text"),
-        "truecase": ("-m cases < text", f"{steps} truecase -m moses-cases < text"),
-        "undo": ("--undo < ours", "detokenize < ours"),
-    }
-    for job, (ours, theirs) in jobs.items():
-        if only and job not in only:
-            continue
-        # With a truecaser of this size, sacremoses takes many times longer on several processes.
-        counts = [1] if job == "truecase" else [1, cores()]
-        commands = [f"fsmt-prep {ours} -l en"]
-        commands += [f"sacremoses -q -l en -j {count} {theirs}" for count in counts]
-        times = [list(map(_seconds, commands)) for _ in range(repeats)]
-        own, *others = map(min, zip(*times, strict=True))
-        peers = ", ".join(f"-j {n} {t:.2f} s" for n, t in zip(counts, others, strict=True))
-        click.echo(f"{job:10}{own:6.2f} s   {min(others) / own:5.2f}x   sacremoses {peers}")
+def prep(data: Path, lines: int) -> None:
+    """Count the lines that fsmt-prep and sacremoses tokenise differently."""
+    script = (
+        "sacremoses -q -l en normalize tokenize < @text > theirs; fsmt-prep -l en @text -o ours"
+    )
+    shell(Inputs(data).fill(script, lines))
     # The sacremoses command escapes, even with -x.
     unescaped = map(MosesDetokenizer().unescape_xml, read_lines(["theirs"]))
     outputs = zip(read_lines(["ours"]), unescaped, strict=True)
@@ -116,25 +78,34 @@ def prep(data: Path, lines: int, repeats: int, only: tuple[str, ...]) -> None:
 
 
 @main.command()
-@click.option("--pairs", "count", default=20_000_000, type=click.IntRange(1))
-@click.option("--only", type=click.Choice(["clean", "split", "mix"]), multiple=True)
+@click.option("--pairs", "count", default=20_000_000, type=click.IntRange(16))
+@click.option("--only", type=click.Choice(list(_AT_SCALE)), multiple=True)
 @click.pass_obj
 def scale(data: Path, count: int, only: tuple[str, ...]) -> None:
     """Time and peak memory on pairs spliced from Tatoeba and the subtitles."""
-    pool = Path(f"{count}.tsv")
+    pool = Path(f"pool.{count}")
     if not pool.exists():
-        with writing(pool) as write:
-            for block in _spliced(_pairs(data, "tatoeba", "subtitles"), count):
-                write(block)
+        save(pool, islice(_spliced(real_pairs(data, "tatoeba", "subtitles")), count))
     click.echo(f"{pool} has {pool.stat().st_size / 1e9:.1f} GB")
-    rewrites = shlex.quote(str(data / "rewrites/paradetox.tsv.xz"))
-    commands = {
-        "clean": f"fsmt-clean {pool}",
-        "split": f"fsmt-clean --dev dev.tsv --test test.tsv {pool}",
-        "mix": f"fsmt-mix --scheme random --transfer {rewrites} {pool}",
-    }
-    for name in only or commands:
-        _watch(commands[name])
+    for name in only or _AT_SCALE:
+        _report(Inputs(data).fill(_AT_SCALE[name], count))
+        if name == "label":
+            click.echo(Path("label.log").read_text("utf-8"), nl=False)
+
+
+@main.command()
+@click.option("--words", default=50_000_000, type=click.IntRange(40), help="In both texts.")
+@click.pass_obj
+def estimate(data: Path, words: int) -> None:
+    """Time and peak memory of learning CED models."""
+    for style, names in ("formal", FORMAL), ("informal", INFORMAL):
+        if not (path := Path(f"{style}.{words}.words")).exists():
+            save(path, _scrambled(english(data, *names), words // 2))
+    _report(f"fsmt-ced learn --formal formal.{words}.words --informal {path} -o large")
+    orders = range(1, json.loads(Path("large/model.json").read_bytes())["order"] + 1)
+    grams = sum(len(np.load(f"large/{order}-gram.seen.npy", "r")) for order in orders)
+    size = sum(file.stat().st_size for file in Path("large").iterdir())
+    click.echo(f"{grams:,} n-grams in {size / 1e9:.1f} GB")
 
 
 @main.command()
@@ -146,7 +117,7 @@ def divergence(data: Path, count: int) -> None:
 
     from fsmt_tools.metrics.similarity import load_similarity
 
-    pairs = [(source, target) for source, target in _pairs(data, "subtitles") if source and target]
+    pairs = [sides for pair in real_pairs(data, "subtitles") if all(sides := pair.split("\t"))]
     rng = random.Random(1)
     rows = rng.sample(range(len(pairs) - 1), count)
     planted = [number < count // 5 for number in range(count)]

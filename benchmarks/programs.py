@@ -4,8 +4,10 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +39,65 @@ def run(*command: str | int | Path, stdin: str = "") -> Finished:
     if done.returncode:
         raise click.ClickException(f"{shlex.join(words)} failed:\n{done.stderr[-3000:]}")
     return Finished(done.stdout, done.stderr, time.perf_counter() - start)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A script's wall time and the most memory that all its processes held at once."""
+
+    seconds: float
+    megabytes: float
+
+
+def shell(script: str) -> Finished:
+    """Run a bash script, which fails if any command in it does."""
+    return run("bash", "-eo", "pipefail", "-c", script)
+
+
+def measure(script: str) -> Usage:
+    """Time a script, whose output is thrown away, while watching its memory. Linux only."""
+    ended = threading.Event()
+
+    def watch() -> int:
+        peak, pause = 0, 0.0
+        while not ended.wait(pause):
+            start = time.thread_time()
+            peak = max(peak, sum(map(_memory, _descendants("self"))))
+            # Looking costs more the larger the processes, and must not slow them.
+            pause = max(0.004, 30 * (time.thread_time() - start))
+        return peak
+
+    with ThreadPoolExecutor(1) as watcher:
+        peak = watcher.submit(watch)
+        try:
+            seconds = shell(f"exec > /dev/null; {script}").seconds
+        finally:
+            ended.set()
+    return Usage(seconds, peak.result() * 1024 / 1e6)
+
+
+def _descendants(pid: str) -> list[str]:
+    try:
+        tasks = Path(f"/proc/{pid}/task").iterdir()
+        children = [child for task in tasks for child in (task / "children").read_text().split()]
+    except OSError:  # it has just ended
+        return []
+    return children + [further for child in children for further in _descendants(child)]
+
+
+def _memory(pid: str) -> int:
+    """Kilobytes, with a page that several processes share divided among them."""
+    try:
+        return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    except (OSError, IndexError):
+        return 0
+
+
+def work_in(folder: Path) -> None:
+    """Run later programs in this folder, with this Python's commands first on the PATH."""
+    folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(folder)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
 
 def install(venv: Path, requirements: Sequence[str]) -> Path:

@@ -1,15 +1,11 @@
-"""Measure fsmt-rerank on a real Moses list: what tuning gains, what the defaults do, and speed.
+"""Measure fsmt-rerank on a real Moses list: what tuning gains, and what the defaults do.
 
 Run this with the Python that has fsmt-tools installed, and with its commands on the PATH.
 """
 
 import random
-import re
-import subprocess
 import tempfile
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
@@ -126,58 +122,6 @@ def defaults(loaded: tuple[list[Hypotheses], list[str]]) -> None:
             changed = np.mean(np.array(lines) != first)
             figures = f"{formality:9.3f}{score:7.2f}{length:8.3f}{changed:9.0%}"
             click.echo(f"{strength:10}{level:10}{figures}")
-
-
-def _memory(pid: int) -> int:
-    """Kilobytes in a process and its children, with shared pages counted once. Linux only."""
-    with suppress(OSError):  # it may just have ended
-        own = re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return sum(map(int, own)) + sum(_memory(int(child)) for child in children)
-    return 0
-
-
-def _measure(name: str, hypotheses: int, *command: str | Path) -> None:
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, _memory(process.pid))
-            time.sleep(0.25)
-    if process.returncode:
-        raise click.ClickException(f"{name} failed")
-    seconds = time.perf_counter() - start
-    click.echo(
-        f"{name:18}{seconds:7.1f} s{hypotheses / seconds:9,.0f} a second{peak / 1024:7.0f} MB"
-    )
-
-
-@main.command()
-@click.option("--sources", default=2500)
-@click.option("--size", default=1000, help="Hypotheses for each source.")
-@click.pass_obj
-def speed(loaded: tuple[list[Hypotheses], list[str]], sources: int, size: int) -> None:
-    """Whole commands at the paper's size, on real lines with a word changed so that they differ."""
-    lists, references = loaded
-    chance, vocabulary = random.Random(0), sorted(set(" ".join(references).split()))
-
-    def varied(text: str) -> str:
-        words = text.split()
-        words[chance.randrange(len(words))] = chance.choice(vocabulary)
-        return f" {' '.join(words)} "
-
-    with tempfile.TemporaryDirectory() as folder:
-        nbest, ref, weights = (Path(folder, name) for name in ("nbest", "ref", "weights"))
-        with nbest.open("w", encoding="utf-8") as file:
-            for source in range(sources):
-                real = chance.choices(lists[source % len(lists)], k=size)
-                file.write(as_text([[[varied(text), *rest] for text, *rest in real]], source))
-        ref.write_text("\n".join(references[n % len(lists)] for n in range(sources)), "utf-8")
-        count = sources * size
-        _measure("learn", count, "fsmt-rerank", "learn", "--ref", ref, "-o", weights, nbest)
-        _measure("rerank", count, "fsmt-rerank", "--level", "0.4", "--weights", weights, nbest)
-    line = as_text([lists[0][:1]])
-    times = sorted(run("fsmt-rerank", "--level", "0.4", stdin=line).seconds for _ in range(11))
-    click.echo(f"one line, median of 11: {times[5]:.3f} s")
 
 
 if __name__ == "__main__":

@@ -1,20 +1,14 @@
 """Spread batches over the processor's cores without changing their order."""
 
 import os
-import signal
-import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import Any, TypeVar
-
-from fsmt_tools.errors import FsmtError
+from itertools import chain, islice
+from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_WORKERS = 8  # one reader cannot feed more
-_function: Callable[[Any], Any]
 
 
 def cores() -> int:
@@ -33,45 +27,18 @@ def ordered_map(
         if urgent(item):
             yield function(item)
         else:
-            yield from _on_workers(function, item, items, urgent, workers)
+            from fsmt_tools.workers import Workers
+
+            with Workers(function, workers) as pool:
+                yield from pool.map(chain([item], items), urgent)
 
 
-def _on_workers(
-    function: Callable[[T], R], first: T, items: Iterator[T], urgent: Callable[[T], bool], size: int
-) -> Iterator[R]:
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
+def interruptible(function: Callable[[], R]) -> R:
+    """Call it in a thread, since Python heeds no Ctrl-C during one long call into a library."""
+    from concurrent.futures import ThreadPoolExecutor
 
-    pool = ProcessPoolExecutor(size, get_context("fork"), _start_worker, (function,))
+    pool = ThreadPoolExecutor(1)
     try:
-        pending = deque([pool.submit(_call, first)])
-        for item in items:
-            pending.append(pool.submit(_call, item))
-            while len(pending) > (0 if urgent(item) else 2 * size):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    except BrokenProcessPool:
-        raise FsmtError("a worker process died", "check that memory did not run out") from None
+        return pool.submit(function).result()
     finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(function: Callable[[Any], Any]) -> None:
-    from multiprocessing import parent_process
-
-    global _function
-    _function = function
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-    def die_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=die_with_parent, daemon=True).start()
-
-
-def _call(item: Any) -> Any:
-    return _function(item)
+        pool.shutdown(wait=False)

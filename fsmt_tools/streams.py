@@ -1,14 +1,14 @@
 """The stream contract: how every command reads lines and writes its output."""
 
 import codecs
+import errno
 import io
 import os
 import select
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Literal, cast
 
@@ -16,20 +16,33 @@ from fsmt_tools.errors import FsmtError
 
 MAX_LINE = 10_000_000  # characters
 _BATCH_BYTES = 1 << 19
+_BOM = "\ufeff"
 _COMPRESSED = (".gz", ".xz", ".bz2", ".zst")
 
-Write = Callable[[Sequence[str]], None]
+# Takes lines, or what `encode_lines` made of them.
+Write = Callable[[Sequence[str] | bytes], None]
 
 
-@dataclass(frozen=True)
 class Batch:
-    """Consecutive lines of one file, without their line ends."""
+    """Consecutive lines of one file.
 
-    lines: list[str]
-    file: str = "<text>"
-    first: int = 1
-    # Nothing more has arrived, so whoever wrote these lines may be waiting for the answers.
-    awaited: bool = False
+    They may be given as one text with a LF after each, which crosses to a worker far faster.
+    """
+
+    def __init__(
+        self, lines: list[str] | str, file: str = "<text>", first: int = 1, awaited: bool = False
+    ) -> None:
+        self._given, self.file, self.first = lines, file, first
+        # Nothing more has arrived, so whoever wrote these lines may be waiting for the answers.
+        self.awaited = awaited
+
+    def __reduce__(self) -> tuple[type["Batch"], tuple[object, ...]]:
+        return Batch, (self._given, self.file, self.first, self.awaited)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Without their line ends."""
+        return self._given.split("\n")[:-1] if isinstance(self._given, str) else self._given
 
     def error(self, index: int, cause: str, remedy: str) -> FsmtError:
         return FsmtError(cause, remedy, self.file, self.first + index)
@@ -69,6 +82,9 @@ def _chunks(path: str) -> Iterator[tuple[bytes, bool]]:
     with _open(path, "rb") as stream:
         if path.endswith(_COMPRESSED):
             try:
+                # gzip takes this for an archive of nothing, yet it is what a failed copy leaves.
+                if Path(path).is_file() and not Path(path).stat().st_size:
+                    raise EOFError("the file is empty")
                 while data := stream.read(_BATCH_BYTES):
                     yield data, False
             except Exception as error:  # each codec has exception classes of its own
@@ -89,7 +105,7 @@ def _chunks(path: str) -> Iterator[tuple[bytes, bool]]:
 
 def _split(chunks: Iterator[tuple[bytes, bool]], file: str, encoding: str) -> Iterator[Batch]:
     decoder = codecs.getincrementaldecoder(encoding)()
-    number, rest, started = 1, "", False
+    number, rest = 1, ""
 
     def decode(data: bytes, final: bool) -> str:
         try:
@@ -103,17 +119,46 @@ def _split(chunks: Iterator[tuple[bytes, bool]], file: str, encoding: str) -> It
 
     for data, awaited in chunks:
         text = rest + decode(data, False)
-        if text and not started:
-            text, started = text.removeprefix("\ufeff"), True
-        *lines, rest = text.replace("\r\n", "\n").split("\n")
+        end = text.rfind("\n") + 1
         # Only a line begun in an earlier chunk can be this long.
-        if len(lines[0] if lines else rest) > MAX_LINE:
-            raise FsmtError(f"line of over {MAX_LINE:,} characters", "split it", file, number)
-        if lines or awaited:
-            yield Batch(lines, file, number, awaited)
-        number += len(lines)
-    if rest := rest + decode(b"", True):
-        yield Batch([rest.removesuffix("\r")], file, number)
+        if (text.find("\n") if end else len(text)) > MAX_LINE:
+            remedy = "split it, or check that lines end with LF"
+            raise FsmtError(f"line of over {MAX_LINE:,} characters", remedy, file, number)
+        whole, rest = text[:end], text[end:]
+        if whole or awaited:
+            yield Batch(_tidied(whole), file, number, awaited)
+        number += whole.count("\n")
+    if (rest := rest + decode(b"", True)) not in ("", _BOM):
+        yield Batch(_tidied(rest + "\n"), file, number)
+
+
+def _tidied(text: str) -> str:
+    """Any line may open with a BOM, so files that were joined or cut read as their parts do."""
+    # Looking for one character is many times faster than looking for two.
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    return text.removeprefix(_BOM).replace(f"\n{_BOM}", "\n") if _BOM in text else text
+
+
+def encode_lines(lines: Sequence[str]) -> bytes:
+    return "\n".join([*lines, ""]).encode()
+
+
+@contextmanager
+def filling(place: str | Path, remedy: str = "make room, or write elsewhere") -> Iterator[None]:
+    """Say where a write ran out of room, which the system does not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise FsmtError(os.strerror(error.errno), remedy, place) from None
+
+
+def filling_scratch() -> AbstractContextManager[None]:
+    from tempfile import gettempdir
+
+    return filling(gettempdir(), "make room, or set TMPDIR to a larger disk")
 
 
 @contextmanager
@@ -128,10 +173,11 @@ def replacing(path: str | Path) -> Iterator[Path]:
     try:
         temporary.touch()
         if target.exists():
-            shutil.copymode(target, temporary)
-        yield temporary
-        with temporary.open("rb") as written:
-            os.fsync(written.fileno())
+            temporary.chmod(target.stat().st_mode)
+        with filling(path):
+            yield temporary
+            with temporary.open("rb") as written:
+                os.fsync(written.fileno())
         temporary.replace(target)
     except OSError as error:
         if error.filename == str(temporary):
@@ -148,11 +194,12 @@ def writing(path: str | Path) -> Iterator[Write]:
         name = "-" if path == "-" else str(stack.enter_context(replacing(path)))
         stream = stack.enter_context(_open(name, "wb"))
 
-        def write(lines: Sequence[str]) -> None:
-            data = memoryview("\n".join([*lines, ""]).encode())
-            while data:  # an unbuffered stdout may take only a part
-                data = data[stream.write(data) :]
-            if not name.endswith(_COMPRESSED):
-                stream.flush()
+        def write(lines: Sequence[str] | bytes) -> None:
+            data = memoryview(lines if isinstance(lines, bytes) else encode_lines(lines))
+            with nullcontext() if path == "-" else filling(path):
+                while data:  # an unbuffered stdout may take only a part
+                    data = data[stream.write(data) :]
+                if not name.endswith(_COMPRESSED):
+                    stream.flush()
 
         yield write

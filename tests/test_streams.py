@@ -15,7 +15,7 @@ from fsmt_tools.parallel import ordered_map
 )
 def test_lines_do_not_depend_on_how_bytes_arrive(content, size, encoding):
     Path("in").write_bytes(content.encode(encoding))
-    lines = content.removeprefix("\ufeff").split("\n")
+    lines = [line.removeprefix("\ufeff") for line in content.split("\n")]
     expected = [line.removesuffix("\r") for line in (lines if lines[-1] else lines[:-1])]
     with patch.object(streams, "_BATCH_BYTES", size):
         assert list(streams.read_lines(["in"], encoding)) == expected

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shell import refusal, run, text
 
-from fsmt_tools.corpus.selection import Extremes
+from fsmt_tools.corpus.extremes import Extremes
 
 SCORED = text("0.1\tc\tC", "-2\ta\tA", "3\te\tE", "", "-1\tb\tB", "-2\ta\tA", "2\td\tD", "9\tf\t")
 
@@ -46,7 +46,7 @@ def test_one_pass_equals_sorting(batches, size, chance):
         for batch in batches:
             extremes.add([(n // 4, f"{n}\tx") for n in batch])  # with ties and duplicates
             assert len(extremes._held) <= 3 * size
-        return extremes.tags()
+        return {record: tag for tag, record in extremes.tags()}
 
     tags = select(batches)
     scores = sorted(n // 4 for n in {n for batch in batches for n in batch})

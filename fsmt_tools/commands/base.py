@@ -12,7 +12,7 @@ import click
 
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import ordered_map
-from fsmt_tools.streams import Batch, writing
+from fsmt_tools.streams import Batch, encode_lines, writing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -69,6 +69,8 @@ def reporting(program: str) -> Iterator[None]:
         raise KeyboardInterrupt(number)
 
     signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # nohup has it ignored
+        signal.signal(signal.SIGHUP, interrupt)
     try:
         yield
     except BrokenPipeError:
@@ -148,10 +150,9 @@ def run_filter(
 ) -> None:
     """Write what `convert` makes of each batch, on all cores when the input is large."""
 
-    def as_block(batch: Batch) -> list[str]:
-        # One string crosses between processes far faster than its lines would.
-        lines = convert(batch) if batch.lines else []
-        return ["\n".join(lines)] if lines else []
+    def as_block(batch: Batch) -> bytes:
+        # Bytes cross between processes far faster than lines would.
+        return encode_lines(convert(batch) if batch.lines else [])
 
     with writing(output) as write:
         for block in ordered_map(as_block, batches, lambda batch: batch.awaited):

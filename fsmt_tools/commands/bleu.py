@@ -92,10 +92,11 @@ def bleu(
     from sacrebleu.metrics.bleu import BLEU
     from sacrebleu.metrics.chrf import CHRF
 
-    from fsmt_tools.metrics.bleu import aligned, compare
+    from fsmt_tools.metrics.bleu import aligned, compare, with_word_cache
 
     # `force` silences a warning about tokenised text that would come once for every block.
-    metrics: list[Metric] = [BLEU(lowercase, True, tokenize, "none" if paper else smooth or "exp")]
+    words = with_word_cache(BLEU(lowercase, True, tokenize, "none" if paper else smooth or "exp"))
+    metrics: list[Metric] = [words]
     metrics += [CHRF(lowercase=lowercase)] * chrf
 
     rows = aligned([read_texts(path, encoding) for path in (*systems, *references)])

@@ -89,6 +89,7 @@ def ced(
     """
     from fsmt_tools.formality.ced import CedModel
     from fsmt_tools.formality.kenlm_ced import KenlmCed
+    from fsmt_tools.text.decimals import with_scores
 
     if bool(model) + bool(formal or informal) + bool(formal_lm or informal_lm) != 1:
         raise click.UsageError("give -m, or --formal and --informal, or both --*-lm options")
@@ -108,8 +109,7 @@ def ced(
         scorer = _learn(formal, informal, order, tokenized, encoding)
 
     def convert(batch: Batch) -> list[str]:
-        scores = scorer.score(choose_field(batch, field)).tolist()
-        return list(map("{:z.6f}\t{}".format, scores, batch.lines))
+        return with_scores(scorer.score(choose_field(batch, field)), batch.lines, 6)
 
     run_filter(convert, _read(files, encoding, tokenized), output)
 

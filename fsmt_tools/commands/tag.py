@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 
 import click
 
@@ -28,6 +29,11 @@ from fsmt_tools.text.tags import BY_NAME, FORMAL, INFORMAL, UNTAGGED, with_tag
     help="What the scores are: a lower ced is more formal, and so is a higher formality.",
 )
 @click.option("--keep-middle", is_flag=True, help="Keep the other records, untagged.")
+@click.option(
+    "--shard",
+    is_flag=True,
+    help="Write what --top could select from this part of a corpus, still scored and untagged.",
+)
 @click.option("-q", "--quiet", is_flag=True, help="Leave out the counts and samples.")
 @filter_options
 def tag(
@@ -37,6 +43,7 @@ def tag(
     informal_from: float | None,
     by: str | None,
     keep_middle: bool,
+    shard: bool,
     quiet: bool,
     files: tuple[str, ...],
     encoding: str,
@@ -54,6 +61,8 @@ def tag(
         raise click.UsageError("--by and --keep-middle go with --top or thresholds")
     if not formality and not by:
         raise click.UsageError("--by is required: ced and formality run in opposite directions")
+    if shard and (keep_middle or not top):
+        raise click.UsageError("--shard goes with --top, and not with --keep-middle")
 
     batches = refuse_other_formats(read_batches(files, encoding), None)
     blocks: Iterable[list[selection.Tagged]]
@@ -63,7 +72,14 @@ def tag(
         direction = selection.DIRECTIONS[str(by)]
         scored = (selection.read_scored(batch, direction) for batch in batches)
         if top:
-            blocks = selection.by_rank(scored, top, keep_middle)
+            from fsmt_tools.corpus import extremes
+
+            if shard:
+                with writing(output) as write:
+                    for some in extremes.candidates(scored, top):
+                        write([f"{score * direction!r}\t{record}" for score, record in some])
+                return
+            blocks = extremes.by_rank(scored, top, keep_middle)
         else:
             formal = math.inf if formal_from is None else formal_from * direction
             informal = -math.inf if informal_from is None else informal_from * direction
@@ -76,11 +92,13 @@ def tag(
     samples: dict[str, str] = {}
     with writing(output) as write:
         for block in blocks:
-            kept = [(mark, with_tag(mark, record)) for mark, record in block if mark or keep_middle]
-            write([line for _, line in kept])
-            marked = [(mark, line) for mark, line in kept if line.strip()]
-            counts.update(mark for mark, _ in marked)
-            samples = dict(reversed(marked)) | samples
+            lines = [with_tag(mark, record) for mark, record in block if mark or keep_middle]
+            write(lines)
+            marks = [mark for mark, _ in block if mark or keep_middle]
+            counts.update(compress(marks, map(str.strip, lines)))
+            if len(samples) < len(counts):
+                marked = compress(zip(marks, lines, strict=True), map(str.strip, lines))
+                samples = dict(reversed(list(marked))) | samples
     if top and counts[FORMAL] < top:
         note(f"too few distinct records for {top} under each tag, so they were split in half")
     if not quiet:

@@ -1,10 +1,14 @@
 """Lines that wait on disk, to be read again, sampled or shuffled in bounded memory."""
 
+from __future__ import annotations  # np.random takes 10 ms to load
+
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
+
+from fsmt_tools.streams import encode_lines, filling_scratch
 
 _BLOCK_BYTES = 1 << 20
 _SHUFFLED_BYTES = 1 << 24  # at once; as strings they take several times that
@@ -19,18 +23,21 @@ class Spool:
         self.count = self.size = 0
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # what a full disk left unwritten is not wanted now
+            self._file.close()
 
     def add(self, lines: Sequence[str]) -> None:
         self.count += len(lines)
-        self.size += self._file.write("\n".join([*lines, ""]).encode())
+        with filling_scratch():
+            self.size += self._file.write(encode_lines(lines))
 
     def __iter__(self) -> Iterator[list[str]]:
         """Blocks that depend on the lines alone, so a seed's draws do not depend on a pipe's pace.
 
         Add everything first, and make one pass at a time.
         """
-        self._file.seek(0)
+        with filling_scratch():
+            self._file.seek(0)
         while data := self._file.read(_BLOCK_BYTES) + self._file.readline():
             yield data.decode().split("\n")[:-1]
 

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsmt_tools import manifest
+from fsmt_tools.arrays import store_model
 from fsmt_tools.errors import FsmtError
-from fsmt_tools.formality import kneser_ney, ngrams
+from fsmt_tools.formality import ngrams
 from fsmt_tools.formality.words import END, SPECIALS, START, TOKENIZERS, UNKNOWN, Numberer
-from fsmt_tools.streams import Batch, replacing
+from fsmt_tools.streams import Batch
 
 STYLES = ("formal", "informal")
 _KIND, _FORMAT = "ced", 1
@@ -58,6 +59,14 @@ def _evidence(tables: list[ngrams.Table], stream: NDArray[np.int32]) -> Evidence
     return ratios, known, np.flatnonzero(words == END)
 
 
+def _estimate(
+    formal: NDArray[np.int32], informal: NDArray[np.int32], order: int
+) -> list[ngrams.Table]:
+    from fsmt_tools.formality.kneser_ney import estimate  # scoring need not wait for its threads
+
+    return estimate(formal, informal, order)
+
+
 def _typical(formal: NDArray[np.int32], informal: NDArray[np.int32], order: int) -> list[float]:
     """The median CED of each style's unseen lines.
 
@@ -77,7 +86,7 @@ def _typical(formal: NDArray[np.int32], informal: NDArray[np.int32], order: int)
     words = np.union1d(np.concatenate(learnt), [UNKNOWN])
     numbers = np.full(max(formal.max(), informal.max()) + 1, UNKNOWN, np.int32)
     numbers[words] = np.arange(len(words))
-    tables = kneser_ney.estimate(numbers[learnt[0]], numbers[learnt[1]], order)
+    tables = _estimate(numbers[learnt[0]], numbers[learnt[1]], order)
     return [float(np.median(average(*_evidence(tables, numbers[part])))) for part in held]
 
 
@@ -126,7 +135,7 @@ class CedModel:
 
         streams = read(formal, "formal"), read(informal, "informal")
         typical = _typical(*streams, order)
-        tables = kneser_ney.estimate(*streams, order)
+        tables = _estimate(*streams, order)
         return cls(tables, list(numbers), tokenizer, language, typical)
 
     def score(self, lines: Sequence[str]) -> NDArray[np.float64]:
@@ -147,12 +156,12 @@ class CedModel:
             "language": self.language,
             "typical": self.typical,
         }
-        with manifest.publishing(folder, _KIND, _FORMAT, details):
-            manifest.write_json(folder / _VOCABULARY, self.vocabulary)
-            for order, table in enumerate(self.tables, 1):
-                for name, path in _table_files(folder, order).items():
-                    with replacing(path) as temporary:
-                        np.save(temporary, getattr(table, name))
+        files = {_VOCABULARY: json.dumps(self.vocabulary).encode()} | {
+            file: getattr(table, name)
+            for order, table in enumerate(self.tables, 1)
+            for name, file in _table_files(order).items()
+        }
+        store_model(folder, _KIND, _FORMAT, details, files)
 
     @classmethod
     def load(cls, folder: Path) -> "CedModel":
@@ -160,7 +169,7 @@ class CedModel:
         with manifest.opening(folder, _KIND, _FORMAT) as details:
             tables = []
             for order in range(1, details["order"] + 1):
-                files = _table_files(folder, order).values()
+                files = (folder / file for file in _table_files(order).values())
                 tables.append(ngrams.Table(*(np.asarray(np.load(f, "r")) for f in files)))
             vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
             if len(vocabulary) != len(tables[0].values):
@@ -169,5 +178,5 @@ class CedModel:
             return cls(tables, vocabulary, details["tokenizer"], details["language"], typical)
 
 
-def _table_files(folder: Path, order: int) -> dict[str, Path]:
-    return {field.name: folder / f"{order}-gram.{field.name}.npy" for field in fields(ngrams.Table)}
+def _table_files(order: int) -> dict[str, str]:
+    return {field.name: f"{order}-gram.{field.name}.npy" for field in fields(ngrams.Table)}

@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fsmt_tools.formality.words import START
-
 # Multiplying by an odd number permutes the 64-bit integers: keys spread evenly and never collide.
 _SCRAMBLE = 0x9E3779B97F4A7C15
-_LAST_KEY = np.uint64(2**64 - 1)
+LAST_KEY = np.uint64(2**64 - 1)
 
 
-def make_keys(contexts: NDArray[Any], words: NDArray[Any]) -> NDArray[np.uint64]:
+def make_keys(contexts: NDArray[Any], words: NDArray[np.int32]) -> NDArray[np.uint64]:
     """An n-gram's key, from the row of its first n-1 words in the table below and its last word."""
-    return (contexts.astype(np.uint64) << 32 | words.astype(np.uint64)) * np.uint64(_SCRAMBLE)
+    keys = np.left_shift(contexts, 32, dtype=np.int64).view(np.uint64)
+    keys |= words.view(np.uint32)
+    keys *= np.uint64(_SCRAMBLE)
+    return keys
 
 
 def split_keys(keys: NDArray[np.uint64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    plain = (keys * np.uint64(pow(_SCRAMBLE, -1, 2**64))).astype(np.int64)
+    plain = (keys * np.uint64(pow(_SCRAMBLE, -1, 2**64))).view(np.int64)
     return plain >> 32, plain & 0xFFFFFFFF
 
 
@@ -39,9 +40,11 @@ class Table:
     def indexed(
         cls, keys: NDArray[np.uint64], values: NDArray[np.float32], seen: NDArray[np.bool_]
     ) -> "Table":
-        bits = max(1, len(keys).bit_length())
-        starts = np.searchsorted(keys, np.arange(2**bits, dtype=np.uint64) << (64 - bits))
-        return cls(np.append(keys, _LAST_KEY), starts.astype(np.uint32), values, seen)
+        bits = max(1, (len(keys) - 1).bit_length())
+        starts = np.zeros(2**bits + 1, np.uint32)
+        for some in np.array_split(keys[:-1], len(keys) // 100_000 + 1):
+            np.add.at(starts[1:], (some >> 64 - bits).view(np.intp), np.uint32(1))
+        return cls(keys, np.cumsum(starts, out=starts)[:-1], values, seen)
 
     def find(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The places in `keys` of those that the table has, and their rows."""
@@ -60,19 +63,20 @@ class Table:
 def log_ratios(tables: list[Table], stream: NDArray[np.int32]) -> NDArray[np.float32]:
     """For each word, log10 of its probability in the first model over that in the second."""
     values = tables[0].values.take(stream, axis=0)  # [words, 4]
-    ratios = values[:, 0] - values[:, 1]
-    # Each round extends the n-grams that were found, which end at `ends`, by the next word.
-    ends, rows = np.arange(len(stream)), stream.astype(np.intp)
-    following = np.append(stream[1:], START)
+    ratios = np.append(values[:, 0] - values[:, 1], np.float32(0))
+    ratios[1:] += values[:, 2] - values[:, 3]
+    # The n-grams that were found end at `ends`. A longer one can exist only where two overlap.
+    ends, keys = np.arange(1, len(stream)), make_keys(stream[:-1], stream[1:])
     for table in tables[1:]:
-        words = following.take(ends)
-        inside = np.flatnonzero(words != START)
-        ends = ends[inside] + 1
-        ratios[ends] += (values[:, 2] - values[:, 3])[inside]
-        places, rows = table.find(make_keys(rows[inside], words[inside]))
-        ends, values = ends[places], table.values.take(rows, axis=0)
+        places, rows = table.find(keys)
+        ends, values = ends.take(places), table.values.take(rows, axis=0)
         ratios[ends] = values[:, 0] - values[:, 1]
-    return ratios
+        following = ends + 1
+        np.add.at(ratios, following, values[:, 2] - values[:, 3])  # the top order has none
+        places = np.flatnonzero(following[:-1] == ends[1:])
+        ends = following.take(places)
+        keys = make_keys(rows.take(places), stream.take(ends))
+    return ratios[:-1]
 
 
 def arpa_lines(tables: list[Table], vocabulary: list[str], model: int) -> Iterator[list[str]]:

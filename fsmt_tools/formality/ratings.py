@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsmt_tools import manifest
+from fsmt_tools.arrays import store_model
 from fsmt_tools.formality.features import BITS, TYPE_VALUE, Features, extract
 from fsmt_tools.formality.scorer import Cue, Levels
-from fsmt_tools.streams import replacing
 
 BUILT_IN = Path(__file__).parent.parent / "data" / "scorer-en"
 _KIND, _FORMAT, _WEIGHTS = "ratings", 1, "weights.npy"
@@ -81,11 +81,7 @@ class RatingsScorer:
 
     def save(self, folder: Path) -> None:
         details = {"language": self.language, "levels": self.levels._asdict()}
-        with (
-            manifest.publishing(folder, _KIND, _FORMAT, details),
-            replacing(folder / _WEIGHTS) as temporary,
-        ):
-            np.save(temporary, self.weights)
+        store_model(folder, _KIND, _FORMAT, details, {_WEIGHTS: self.weights})
 
 
 def load(path: str | None, language: str | None = None) -> RatingsScorer:

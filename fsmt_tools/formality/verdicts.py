@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality.scorer import Categorical, Cue, Explaining, Scorer
 from fsmt_tools.streams import Batch
+from fsmt_tools.text.decimals import with_scores
 from fsmt_tools.text.records import choose_field
 from fsmt_tools.text.tags import split_tag
 
@@ -66,7 +67,7 @@ class Verdicts:
 
     def as_text(self, colour: bool) -> list[str]:
         if self.offenders is None and self.cues is None:
-            return list(map("{:z.4f}\t{}".format, self.scores.tolist(), self.records))
+            return with_scores(self.scores, self.records, 4)
         return [self._line(index, colour) for index in self._shown()]
 
     def as_json(self) -> list[str]:

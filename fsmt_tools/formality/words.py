@@ -2,13 +2,12 @@
 
 import re
 import unicodedata
-from array import array
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fsmt_tools.text.memo import Memo
+from fsmt_tools.text.runs import RunCache
 from fsmt_tools.text.tags import split_tag
 
 SPECIALS = ("<unk>", "<s>", "</s>")
@@ -46,16 +45,8 @@ class Numberer:
 
     def __init__(self, numbers: Callable[[str], list[int]]) -> None:
         """`numbers` gives the word numbers of a run of characters between two spaces."""
-
-        def packed(chunk: str) -> str:
-            # The numbers' bytes as text, since strings are joined twice as fast as bytes.
-            found = [END, START] if chunk == "\n" else numbers(chunk)
-            return array("i", found).tobytes().decode("latin-1")
-
-        self._chunks = Memo(packed)
+        self._runs = RunCache(lambda run: [END, START] if run == "\n" else numbers(run))
 
     def __call__(self, lines: Sequence[str]) -> NDArray[np.int32]:
         texts = [split_tag(line)[1] if line[:1] == "<" else line for line in lines]
-        chunks = " \n ".join(["", *texts, ""]).split(" ")
-        stream = "".join(map(self._chunks.__getitem__, chunks)).encode("latin-1")
-        return np.frombuffer(stream, np.int32)[1:-1]
+        return self._runs(" \n ".join(["", *texts, ""]))[1:-1]

@@ -7,9 +7,11 @@ from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from sacrebleu.metrics.base import Metric
+from sacrebleu.metrics.bleu import BLEU
 
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import ordered_map
+from fsmt_tools.text.memo import Memo
 
 Row = tuple[str, ...]
 _ROWS_AT_ONCE = 1000
@@ -30,6 +32,14 @@ class Score:
 class Group(NamedTuple):
     lines: int
     scores: list[list[Score]]  # [systems, metrics]
+
+
+def with_word_cache(metric: BLEU) -> BLEU:
+    """No rule of the tokeniser 13a looks across a space, so once for each word is enough."""
+    if metric.tokenizer_signature == "13a":
+        tokens = Memo[str](metric.tokenizer).__getitem__
+        metric.tokenizer = lambda line: " ".join(map(tokens, line.split()))
+    return metric
 
 
 def aligned(files: Sequence[tuple[str, Iterable[str]]]) -> Iterator[Row]:

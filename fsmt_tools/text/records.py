@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from itertools import islice
 
 from fsmt_tools.streams import Batch, display_name, read_batches
 from fsmt_tools.text.tags import split_tag
 
+_WITNESSES = 10
 _NBEST = re.compile(r"\d+ ?\|\|\| .*\|\|\|")
 _SEGMENTED = re.compile(r"▁[^▁-█ ]*(?: ▁?[^▁ ]*)*")
 
@@ -45,7 +46,8 @@ def join_pieces(batch: Batch, join: Callable[[str], str], flag: str = "--pieces"
     for index, line in enumerate(batch.lines):
         if "▁" not in line and " " in split_tag(line)[1].strip():
             raise batch.error(index, "the text is not split into pieces", f"leave out {flag}")
-    return replace(batch, lines=["\t".join(map(join, line.split("\t"))) for line in batch.lines])
+    lines = ["\t".join(map(join, line.split("\t"))) for line in batch.lines]
+    return Batch(lines, batch.file, batch.first, batch.awaited)
 
 
 def looks_segmented(text: str) -> bool:
@@ -60,21 +62,27 @@ def refuse_other_formats(
 ) -> Iterator[Batch]:
     """Pass batches on, unless a file is an n-best list, or is segmented and has a remedy here.
 
-    A file's first line of text decides, so that one odd line cannot stop a corpus.
+    A file's first line of text accuses it and any of the next few acquits it, so that one odd line
+    cannot stop a corpus, even at the start of a shard.
     """
     decided = False
     for batch in batches:
         decided = decided and batch.first > 1
         for index, line in enumerate(() if decided else batch.lines):
             texts = [split_tag(field)[1] for field in line.split("\t")]
-            if _NBEST.match(line):
+            if _NBEST.match(line) and _goes_on_with("|||", batch, index):
                 cause = "this is an n-best list, not one text a line"
                 raise batch.error(index, cause, if_nbest)
-            if if_segmented and any(map(is_segmented, texts)):
+            if if_segmented and any(map(is_segmented, texts)) and _goes_on_with("▁", batch, index):
                 raise batch.error(index, "the text is already split into pieces", if_segmented)
             if decided := any(map(str.strip, texts)):
                 break
         yield batch
+
+
+def _goes_on_with(mark: str, batch: Batch, index: int) -> bool:
+    texts = (line for line in batch.lines[index:] if split_tag(line)[1].strip())
+    return all(mark in text for text in islice(texts, _WITNESSES))
 
 
 def read_texts(path: str, encoding: str) -> tuple[str, Iterator[str]]:

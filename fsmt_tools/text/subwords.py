@@ -9,7 +9,7 @@ from pathlib import Path
 import sentencepiece
 
 from fsmt_tools.errors import FsmtError
-from fsmt_tools.parallel import cores
+from fsmt_tools.parallel import cores, interruptible
 from fsmt_tools.streams import replacing
 from fsmt_tools.text.memo import Memo
 from fsmt_tools.text.records import looks_segmented
@@ -52,6 +52,10 @@ class Subwords:
         sample = _sample(split_tag(text)[1] for text in texts if text.strip())
         if not sample:
             raise FsmtError("no text to learn pieces from", "check the input")
+        return cls(interruptible(lambda: cls._train(sample, size)))
+
+    @staticmethod
+    def _train(sample: list[str], size: int) -> bytes:
         model = io.BytesIO()
         try:
             sentencepiece.SentencePieceTrainer.train(
@@ -81,7 +85,7 @@ class Subwords:
             remedy = f"ask for at least {needed[1]}" if needed else "ask for more"
             cause = f"{size} pieces cannot hold the 256 bytes and this text's characters"
             raise FsmtError(cause, remedy) from error
-        return cls(model.getvalue())
+        return model.getvalue()
 
     @classmethod
     def load(cls, path: Path) -> "Subwords":

@@ -14,9 +14,10 @@ def split_tag(text: str) -> tuple[str, str]:
 
 def with_tag(tag: str, record: str) -> str:
     """The record under `tag` in place of any tag that it had. A blank record stays blank."""
-    source, tab, rest = record.partition("\t")
-    text = split_tag(source)[1] + tab + rest
-    return f"{tag} {text}" if tag and text.strip() else text
+    if record[:1] == "<":
+        source, tab, rest = record.partition("\t")
+        record = split_tag(source)[1] + tab + rest
+    return f"{tag} {record}" if tag and record.strip() else record
 
 
 def describe(tags: set[str]) -> str:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality.terms import terms
-from fsmt_tools.streams import Batch
+from fsmt_tools.streams import Batch, filling_scratch
 from fsmt_tools.text.memo import Memo
 
 LONGEST_DOCUMENT = 10_000  # terms; word2vec ignores any more
@@ -73,7 +73,7 @@ class Corpus:
 
 @contextmanager
 def stored(batches: Iterable[Batch], min_count: int, most: int) -> Iterator[Corpus]:
-    with TemporaryDirectory(prefix="fsmt-lexicon-") as folder:
+    with TemporaryDirectory(prefix="fsmt-lexicon-") as folder, filling_scratch():
         path, length = Path(folder, "terms"), 0
 
         def copied() -> Iterator[list[str]]:

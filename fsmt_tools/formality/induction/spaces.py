@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from fsmt_tools.arrays import write_array
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality.induction.corpus import Corpus
 from fsmt_tools.formality.induction.vectors import Space, unit_length
@@ -81,7 +82,7 @@ def _save(block: Any, path: Path) -> None:
     """Bare arrays, since checking the sums of an .npz file would take longer than using it."""
     with path.open("wb") as file:
         for array in block.data, block.indices, block.indptr:
-            np.save(file, array)
+            write_array(file, array)
 
 
 def _load(path: Path, words: int) -> Any:
