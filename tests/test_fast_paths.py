@@ -18,13 +18,13 @@ RUNS = st.tuples(st.sampled_from(["", "a" * 7, "a" * 15]), st.text("a\0\x80Ã©ðŸ‘
 
 @given(st.lists(st.lists(RUNS.map("".join)).map(" ".join)), st.integers(1, 9), st.integers(0, 40))
 def test_the_run_cache_gives_what_it_caches(texts, bits, most):
-    def compute(run):
-        return list(map(ord, run[len(run) % 3 :]))
+    def split(run):
+        return list(run[len(run) % 3 :])
 
     with patch.object(runs, "_BITS", bits), patch.object(runs, "_MOST_RUNS", most):
-        cache = runs.RunCache(compute)
+        cache = runs.RunCache(split, lambda words: map(ord, words))
         for text in texts * 2:
-            assert cache(text).tolist() == [n for run in text.split(" ") for n in compute(run)]
+            assert cache(text).tolist() == [ord(c) for run in text.split(" ") for c in split(run)]
 
 
 HALVES = st.integers(-(10**8), 10**8).map(lambda n: n / 2e6)

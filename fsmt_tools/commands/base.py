@@ -1,5 +1,7 @@
 """What commands share, plugins' included: error reporting, verbs and the usual options."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -98,6 +100,17 @@ def _die_of(number: int) -> NoReturn:
 def _fail(program: str, error: FsmtError) -> NoReturn:
     _tell(f"{program}: {' '.join(str(error).splitlines())}")
     sys.exit(1)
+
+
+def tune_for_text() -> None:
+    """Settings for a process that only filters text. They must come before numpy is imported."""
+    # Work is spread over processes, so these threads would only be slow to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Batches make many lists and tuples but no cycles, and at the exit there is no point in looking.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # Once a block this large has been freed, glibc keeps smaller ones for the next batch.
+    bytes(30_000_000)
 
 
 def note(message: str) -> None:

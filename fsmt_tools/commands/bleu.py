@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fsmt_tools.commands.base import FILE, check_stdin, command, encoding_option, output_option
+from fsmt_tools.commands.base import (
+    FILE,
+    check_stdin,
+    command,
+    encoding_option,
+    output_option,
+    tune_for_text,
+)
 from fsmt_tools.commands.scoring import scorer_options
 from fsmt_tools.streams import display_name, writing
 from fsmt_tools.text.records import read_texts
@@ -87,6 +94,8 @@ def bleu(
     if cuts and not -1 <= cuts[0] <= cuts[1] <= 1:
         raise click.UsageError("give --cuts from -1 to 1, the lower first")
     check_stdin(*systems, *references)
+    if not scorer:
+        tune_for_text()
 
     from sacrebleu.metrics.base import Metric
     from sacrebleu.metrics.bleu import BLEU

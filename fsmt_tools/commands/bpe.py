@@ -4,7 +4,14 @@ from pathlib import Path
 
 import click
 
-from fsmt_tools.commands.base import command, filter_options, input_options, note, run_filter
+from fsmt_tools.commands.base import (
+    command,
+    filter_options,
+    input_options,
+    note,
+    run_filter,
+    tune_for_text,
+)
 from fsmt_tools.streams import Batch, read_batches, replacing
 from fsmt_tools.text.records import join_pieces, refuse_other_formats
 
@@ -24,6 +31,8 @@ def bpe(model: Path, undo: bool, files: tuple[str, ...], encoding: str, output: 
 
     Nothing is lost on the way there and back, and a leading tag stays whole.
     """
+    tune_for_text()
+
     from fsmt_tools.text.subwords import Subwords
 
     subwords = Subwords.load(model)

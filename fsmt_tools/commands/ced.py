@@ -15,6 +15,7 @@ from fsmt_tools.commands.base import (
     filter_options,
     output_option,
     run_filter,
+    tune_for_text,
 )
 from fsmt_tools.commands.scoring import field_option, language_option
 from fsmt_tools.streams import Batch, read_batches, writing
@@ -87,6 +88,8 @@ def ced(
     Writes ced<TAB>record, in bits a word. The two language models are learnt from --formal and
     --informal, opened with -m, or read by KenLM from --formal-lm and --informal-lm.
     """
+    tune_for_text()
+
     from fsmt_tools.formality.ced import CedModel
     from fsmt_tools.formality.kenlm_ced import KenlmCed
     from fsmt_tools.text.decimals import with_scores
@@ -129,6 +132,7 @@ def learn(
     encoding: str,
 ) -> None:
     """Estimate both models and store them for -m and for the scorer ced:DIR."""
+    tune_for_text()
     _learn(formal, informal, order, tokenized, encoding, language).save(output)
 
 
@@ -138,6 +142,8 @@ def learn(
 @output_option
 def export(style: str, model: Path, output: str) -> None:
     """Write one of the two models in ARPA format."""
+    tune_for_text()
+
     from fsmt_tools.formality.ced import CedModel
 
     with writing(output) as write:

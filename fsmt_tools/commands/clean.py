@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, note
+from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, note, tune_for_text
 from fsmt_tools.commands.settings import collect, setting
 from fsmt_tools.corpus.bitext import paste
 from fsmt_tools.corpus.rules import REASONS, Drop, Rules
@@ -63,6 +63,8 @@ def clean(files: tuple[str, ...], encoding: str, **options: Any) -> None:
     set, and shares no source or target with those.
     """
     _check_usage(files, options)
+    if not _by_meaning(options):
+        tune_for_text()
 
     from fsmt_tools.corpus.cleaning import cleaned, texts_of
     from fsmt_tools.corpus.splitting import held_out

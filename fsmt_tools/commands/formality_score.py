@@ -17,12 +17,13 @@ from fsmt_tools.commands.base import (
     filter_options,
     note,
     output_option,
+    tune_for_text,
 )
 from fsmt_tools.commands.scoring import field_option, language_option, scale_option, scorer_options
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality.language import check_language
 from fsmt_tools.parallel import ordered_map
-from fsmt_tools.streams import Batch, read_batches, read_lines, writing
+from fsmt_tools.streams import Batch, encode_lines, read_batches, read_lines, writing
 from fsmt_tools.text.records import choose_field, pairs, refuse_other_formats
 
 if TYPE_CHECKING:
@@ -75,8 +76,8 @@ def formality_score(
     if not limits[0] <= limits[1]:
         raise click.UsageError("--min is above --max")
 
-    if scorer is None:  # the built-ins multiply no matrices, and these threads are slow to start
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if scorer is None:  # a plugin's may multiply matrices
+        tune_for_text()
 
     from fsmt_tools.formality.scorer import load_scorer
     from fsmt_tools.formality.verdicts import Judge, Tally
@@ -96,12 +97,12 @@ def formality_score(
     if typing:
         note("type a line to score it; Ctrl-D ends")
 
-    def convert(batch: Batch) -> tuple[list[str], "Tally"]:
+    def convert(batch: Batch) -> tuple[bytes, "Tally"]:
         verdicts = judge(batch)
         if summary and not checking:
-            return [], verdicts.tally()
+            return b"", verdicts.tally()
         lines = verdicts.as_json() if as_json else verdicts.as_text(colour)
-        return ["\n".join(lines)] if lines else [], verdicts.tally()
+        return encode_lines(lines), verdicts.tally()
 
     given = [
         line for text in texts for line in os.fsencode(text).decode(errors="replace").split("\n")
@@ -110,7 +111,7 @@ def formality_score(
     batches = refuse_other_formats(read, if_nbest="pass --nbest")
     batches = (_typed if typing else _in_language)(batches, field, chosen.language)
     if typing or getattr(chosen, "parallel", False):
-        results: Iterator[tuple[list[str], Tally]] = map(convert, batches)
+        results: Iterator[tuple[bytes, Tally]] = map(convert, batches)
     else:
         results = ordered_map(convert, batches, lambda batch: batch.awaited)
     total = Tally()

@@ -5,7 +5,7 @@ from itertools import chain
 
 import click
 
-from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, note
+from fsmt_tools.commands.base import FILE, check_stdin, command, filter_options, note, tune_for_text
 from fsmt_tools.corpus.bitext import paste
 from fsmt_tools.streams import read_batches, writing
 from fsmt_tools.text.records import refuse_other_formats
@@ -53,6 +53,7 @@ def mix(
     if k == 0 and files != ("-",):
         raise click.UsageError("-k 0 takes no bilingual pairs")
     check_stdin(*transfer, *informal, *formal, *(() if k == 0 else set(files)))
+    tune_for_text()
 
     from fsmt_tools.corpus.mixing import Mixture
 

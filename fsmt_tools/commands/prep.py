@@ -6,7 +6,14 @@ from pathlib import Path
 
 import click
 
-from fsmt_tools.commands.base import command, filter_options, input_options, note, run_filter
+from fsmt_tools.commands.base import (
+    command,
+    filter_options,
+    input_options,
+    note,
+    run_filter,
+    tune_for_text,
+)
 from fsmt_tools.commands.scoring import language_code
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import ordered_map
@@ -60,6 +67,8 @@ def prep(
 
     Nothing is escaped. A leading tag, links, markup, placeholders and emoticons stay whole.
     """
+    tune_for_text()
+
     from fsmt_tools.text.moses import Moses, load_truecasers
 
     truecasers = load_truecasers(model, languages) if model else {}

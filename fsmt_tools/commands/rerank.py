@@ -1,7 +1,6 @@
 """`fsmt-rerank`."""
 
 import math
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from fsmt_tools.commands.base import (
     filter_options,
     note,
     output_option,
+    tune_for_text,
 )
 from fsmt_tools.commands.scoring import scorer_options
 from fsmt_tools.streams import display_name, writing
@@ -32,8 +32,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, value: float) 
 
 
 def _load(path: str | None) -> "Weights":
-    # The matrices are small and the work is spread over processes, so threads only cost time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_for_text()
 
     from fsmt_tools.rerank.weights import Weights, read_weights
 

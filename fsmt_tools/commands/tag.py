@@ -7,7 +7,7 @@ from itertools import compress
 
 import click
 
-from fsmt_tools.commands.base import command, filter_options, note
+from fsmt_tools.commands.base import command, filter_options, note, tune_for_text
 from fsmt_tools.corpus import selection
 from fsmt_tools.streams import read_batches, writing
 from fsmt_tools.text.records import refuse_other_formats
@@ -64,6 +64,7 @@ def tag(
     if shard and (keep_middle or not top):
         raise click.UsageError("--shard goes with --top, and not with --keep-middle")
 
+    tune_for_text()
     batches = refuse_other_formats(read_batches(files, encoding), None)
     blocks: Iterable[list[selection.Tagged]]
     if formality:

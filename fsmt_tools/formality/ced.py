@@ -104,10 +104,7 @@ class CedModel:
         """`typical` is the usual CED of each style."""
         self.tables, self.vocabulary, self.tokenizer = tables, vocabulary, tokenizer
         self.language, self.typical = language, typical
-        split = TOKENIZERS[tokenizer]
-        # Without the specials, so that a literal `<s>` is just an unknown word.
-        numbers = dict(zip(vocabulary[END + 1 :], range(END + 1, len(vocabulary)), strict=True))
-        self._number = Numberer(lambda chunk: [numbers.get(w, UNKNOWN) for w in split(chunk)])
+        self._number = Numberer(TOKENIZERS[tokenizer], vocabulary)
 
     @classmethod
     def learn(
@@ -119,12 +116,7 @@ class CedModel:
         language: str = "en",
     ) -> "CedModel":
         split = TOKENIZERS[tokenizer]
-        numbers = {word: number for number, word in enumerate(SPECIALS)}
-        number = Numberer(
-            lambda chunk: [
-                numbers.setdefault(w, len(numbers)) for w in split(chunk) if w not in SPECIALS
-            ]
-        )
+        number = Numberer(lambda run: [word for word in split(run) if word not in SPECIALS])
 
         def read(batches: Iterable[Batch], style: str) -> NDArray[np.int32]:
             stream = np.concatenate([number([]), *(number(batch.lines) for batch in batches)])
@@ -136,7 +128,7 @@ class CedModel:
         streams = read(formal, "formal"), read(informal, "informal")
         typical = _typical(*streams, order)
         tables = _estimate(*streams, order)
-        return cls(tables, list(numbers), tokenizer, language, typical)
+        return cls(tables, number.vocabulary(), tokenizer, language, typical)
 
     def score(self, lines: Sequence[str]) -> NDArray[np.float64]:
         return average(*_evidence(self.tables, self._number(lines)))

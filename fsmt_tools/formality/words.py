@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from fsmt_tools.text.tags import split_tag
 
 SPECIALS = ("<unk>", "<s>", "</s>")
 UNKNOWN, START, END = range(3)
+# Spelt as no word can be, so that a literal `<s>` is just an unknown word.
+_LINE_BREAK = {" </s>": END, " <s>": START}
 
 # Python's \w leaves out combining marks, without which Indic and Thai words fall apart.
 _LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]"
@@ -43,9 +46,22 @@ TOKENIZERS = {"folded": folded_words, "given": given_words}
 class Numberer:
     """Turns lines into `<s> words </s> <s> words </s> ...`."""
 
-    def __init__(self, numbers: Callable[[str], list[int]]) -> None:
-        """`numbers` gives the word numbers of a run of characters between two spaces."""
-        self._runs = RunCache(lambda run: [END, START] if run == "\n" else numbers(run))
+    def __init__(
+        self, split: Callable[[str], list[str]], vocabulary: Sequence[str] | None = None
+    ) -> None:
+        """Without a vocabulary, one is collected and no word is unknown."""
+        self._numbers = numbers = dict(_LINE_BREAK)
+        numbers.update(zip((vocabulary or ())[END + 1 :], count(END + 1)))
+
+        def number(words: Iterable[str]) -> Iterable[int]:
+            if vocabulary is None:
+                return (numbers.setdefault(word, len(numbers) + 1) for word in words)
+            return map(numbers.get, words, repeat(UNKNOWN))
+
+        self._runs = RunCache(lambda run: [*_LINE_BREAK] if run == "\n" else split(run), number)
+
+    def vocabulary(self) -> list[str]:
+        return [*SPECIALS, *list(self._numbers)[len(_LINE_BREAK) :]]
 
     def __call__(self, lines: Sequence[str]) -> NDArray[np.int32]:
         texts = [split_tag(line)[1] if line[:1] == "<" else line for line in lines]

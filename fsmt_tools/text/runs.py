@@ -4,7 +4,7 @@ A dictionary look-up for each run spends most of its time waiting for memory. Ar
 processor wait for many at once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
@@ -20,14 +20,16 @@ _PADDING = np.triu(np.full((_WIDTH + 1, _WIDTH), 0xFF, np.uint8)).view(np.uint64
 
 
 class RunCache:
-    """A bounded cache of `compute`. Runs are entries, numbered from 1 as they are first met."""
+    """Splits a run into words and numbers them, only when it is first met. Memory is bounded."""
 
-    def __init__(self, compute: Callable[[str], Sequence[int]]) -> None:
-        self._compute = compute
+    def __init__(
+        self, split: Callable[[str], list[str]], number: Callable[[Iterable[str]], Iterable[int]]
+    ) -> None:
+        self._split, self._number = split, number
         self._clear()
 
     def _clear(self) -> None:
-        self._entries: dict[bytes, int] = {}
+        self._entries: dict[bytes, int] = {}  # each run's row in the arrays, from 1
         self._bytes = self._used = 0
         # By hash, the first entry to want each slot. Frequent runs come early, and so get theirs.
         self._slots = np.zeros(1 << _BITS, np.int32)
@@ -70,9 +72,9 @@ class RunCache:
     def _enter(self, runs: list[bytes]) -> list[int]:
         known = self._entries
         new = [run for run in dict.fromkeys(runs) if run not in known]
-        values = list(map(self._compute, map(bytes.decode, new)))
-        counts = np.fromiter(map(len, values), np.int32, len(values))
-        numbers = np.fromiter(chain.from_iterable(values), np.int32)
+        words = list(map(self._split, map(bytes.decode, new)))
+        counts = np.fromiter(map(len, words), np.int32, len(words))
+        numbers = np.fromiter(self._number(chain.from_iterable(words)), np.int32)
         spans = np.column_stack([self._used + np.cumsum(counts) - counts, counts])
         first = len(known) + 1
         self._keys = _put(self._keys, first, np.zeros((len(new), 2), np.uint64))
