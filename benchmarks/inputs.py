@@ -25,6 +25,8 @@ LMPLZ = "lmplz -o 5 -S 20% -T . --discount_fallback"
 _DERIVED = {
     "text": "cut -f2 @pairs >",
     "source": "cut -f1 @pairs >",
+    "formal_sample": "head -n $((@n / 10 + 1)) @formal >",
+    "informal_sample": "head -n $((@n / 10 + 1)) @informal >",
     "shortened": "cut -d' ' -f2- @text >",
     "outputs": "paste @shortened @text >",
     "scored": "fsmt-ced -m @ced:0 @pairs -o",

@@ -72,7 +72,7 @@ _ENDS = (
 def _label(tokeniser: str) -> str:
     return "; ".join(
         [
-            _for_both_styles(f"{tokeniser} < @STYLE:0 | {_BUILD}"),
+            _for_both_styles(f"{tokeniser} < @STYLE_sample | {_BUILD}"),
             f"cut -f2 @pairs > targets; {_in_halves(tokeniser, 'targets')} > tokens",
             _for_both_styles("query -v sentence STYLE.bin < tokens | cut -d' ' -f2 > STYLE.scores"),
             "paste formal.scores informal.scores tokens"
@@ -103,7 +103,7 @@ JOBS = [
     Job(
         "label-bitext",
         30_000,
-        "fsmt-label-bitext @formal:0 @informal:0 $((@n / 16 + 1)) < @pairs",
+        "fsmt-label-bitext @formal_sample @informal_sample $((@n / 16 + 1)) < @pairs",
         {f"{name}, KenLM, sort": _label(tokeniser) for name, tokeniser in _TOKENISERS.items()},
     ),
     Job(
