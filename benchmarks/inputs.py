@@ -33,7 +33,7 @@ _DERIVED = {
     "pieces": "fsmt-bpe -m @bpe:0 @text -o",
     "tokenized": "fsmt-prep -l en @text -o",
     "ratings": "fsmt-formality-score @text -o",
-    "rewrites": "paste @informal @formal >",
+    "rewrites": "paste @informal_sample @formal_sample >",
     "weights": "fsmt-rerank learn --ref @references @nbest -o",
     "ced": "fsmt-ced learn --formal @formal --informal @informal -o",
     "formal_lm": f"{LMPLZ} < @formal_words | build_binary /dev/stdin",

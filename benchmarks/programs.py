@@ -62,7 +62,9 @@ def measure(script: str) -> Usage:
         peak, pause = 0, 0.0
         while not ended.wait(pause):
             start = time.thread_time()
-            peak = max(peak, sum(map(_memory, _descendants("self"))))
+            # Not the shell, which has all this process's memory until it has started.
+            pids = [pid for child in _children("self") for pid in _descendants(child)]
+            peak = max(peak, sum(map(_memory, pids)))
             # Looking costs more the larger the processes, and must not slow them.
             pause = max(0.004, 30 * (time.thread_time() - start))
         return peak
@@ -70,19 +72,22 @@ def measure(script: str) -> Usage:
     with ThreadPoolExecutor(1) as watcher:
         peak = watcher.submit(watch)
         try:
-            seconds = shell(f"exec > /dev/null; {script}").seconds
+            seconds = shell(f"exec > /dev/null; {script}; exit").seconds
         finally:
             ended.set()
     return Usage(seconds, peak.result() * 1024 / 1e6)
 
 
-def _descendants(pid: str) -> list[str]:
+def _children(pid: str) -> list[str]:
     try:
         tasks = Path(f"/proc/{pid}/task").iterdir()
-        children = [child for task in tasks for child in (task / "children").read_text().split()]
+        return [child for task in tasks for child in (task / "children").read_text().split()]
     except OSError:  # it has just ended
         return []
-    return children + [further for child in children for further in _descendants(child)]
+
+
+def _descendants(pid: str) -> list[str]:
+    return [further for child in _children(pid) for further in (child, *_descendants(child))]
 
 
 def _memory(pid: str) -> int:

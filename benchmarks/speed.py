@@ -4,8 +4,8 @@ Run this on Linux with the Python that has fsmt-tools installed. NAMES choose jo
 or 'ced learn'; the plugin's run only when named. Inputs stay in --work for the next run.
 
 A peer that cannot run is named and left out. Besides this package's dependencies, the peers are
-KenLM's programs (tests/build-lmplz builds them) and Moses's tokenizer.perl, on the PATH, and the
-Python package opus-fast-mosestokenizer.
+KenLM's programs (tests/build-lmplz builds them) and Moses's tokenizer.perl and
+normalize-punctuation.perl, on the PATH, and the Python package opus-fast-mosestokenizer.
 """
 
 from collections.abc import Iterator, Mapping

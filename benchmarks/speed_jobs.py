@@ -57,9 +57,10 @@ import sys, mosestokenizer
 tokenize = mosestokenizer.MosesTokenizer("en").tokenize
 sys.stdout.writelines(" ".join(tokenize(line[:-1])) + "\\n" for line in sys.stdin)
 """)
+_PERL = "tokenizer.perl -q -l en -no-escape"
 _TOKENISERS = {
     "sacremoses": "sacremoses -q -l en tokenize",
-    "Moses in Perl": "tokenizer.perl -q -l en -no-escape",
+    "Moses in Perl": _PERL,
     "Moses in C++": _FAST_MOSES,
 }
 _BUILD = f"{LMPLZ} | build_binary /dev/stdin STYLE.bin"
@@ -88,7 +89,7 @@ _SACREMOSES = "sacremoses -q -l en"
 JOBS = [
     Job(
         "ced",
-        300_000,
+        100_000,
         "fsmt-ced -m @ced:0 @text",
         # KenLM gets its text tokenised for nothing.
         {"query, twice at once": _for_both_styles("query -v sentence @STYLE_lm:0 < @text_words")},
@@ -119,7 +120,7 @@ JOBS = [
         {"sort": f"< @scored {_ENDS}"},
     ),
     Job("clean", 100_000, "fsmt-clean @pairs", {"awk, exact repeats only": f"{_CLEAN} @pairs"}),
-    Job("mix", 100_000, "fsmt-mix --scheme random --transfer @rewrites:1 @pairs", least=2),
+    Job("mix", 100_000, "fsmt-mix --scheme random --transfer @rewrites @pairs", least=2),
     Job(
         "bpe",
         100_000,
@@ -148,7 +149,10 @@ JOBS = [
         "prep",
         10_000,
         "fsmt-prep -l en @text",
-        {name: _in_halves(tokeniser, "@text") for name, tokeniser in _TOKENISERS.items()},
+        {
+            "sacremoses": _in_halves(f"{_SACREMOSES} normalize tokenize", "@text"),
+            "Moses in Perl": _in_halves(f"(normalize-punctuation.perl -l en | {_PERL})", "@text"),
+        },
     ),
     Job(
         "prep -m",

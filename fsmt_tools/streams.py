@@ -15,6 +15,7 @@ from typing import BinaryIO, Literal, cast
 from fsmt_tools.errors import FsmtError
 
 MAX_LINE = 10_000_000  # characters
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _BATCH_BYTES = 1 << 19
 _BOM = "\ufeff"
 _COMPRESSED = (".gz", ".xz", ".bz2", ".zst")
@@ -145,20 +146,20 @@ def encode_lines(lines: Sequence[str]) -> bytes:
 
 
 @contextmanager
-def filling(place: str | Path, remedy: str = "make room, or write elsewhere") -> Iterator[None]:
+def filling(place: str | Path) -> Iterator[None]:
     """Say where a write ran out of room, which the system does not."""
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise FsmtError(os.strerror(error.errno), remedy, place) from None
+        if error.errno in NO_ROOM and not error.filename:
+            error.filename = str(place)
+        raise
 
 
 def filling_scratch() -> AbstractContextManager[None]:
     from tempfile import gettempdir
 
-    return filling(gettempdir(), "make room, or set TMPDIR to a larger disk")
+    return filling(f"{gettempdir()} (TMPDIR)")
 
 
 @contextmanager
@@ -196,7 +197,7 @@ def writing(path: str | Path) -> Iterator[Write]:
 
         def write(lines: Sequence[str] | bytes) -> None:
             data = memoryview(lines if isinstance(lines, bytes) else encode_lines(lines))
-            with nullcontext() if path == "-" else filling(path):
+            with filling("<stdout>" if path == "-" else path):
                 while data:  # an unbuffered stdout may take only a part
                     data = data[stream.write(data) :]
                 if not name.endswith(_COMPRESSED):

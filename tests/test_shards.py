@@ -52,12 +52,23 @@ def test_gnu_parallel_changes_no_byte(toy, corpus, command):
     assert run(script, PARALLEL_HOME=".").stdout == whole != b""
 
 
-@needs_parallel
-def test_the_manuals_pipeline_selects_what_one_process_does(toy, corpus):
-    blocks = (ROOT / "docs/scale.md").read_text("utf-8").split("```")
-    (script,) = (block[2:] for block in blocks if "parallel" in block and "--shard" in block)
+def from_the_manual(*words):
+    """The script that has these words, scaled down."""
+    blocks = (ROOT / "docs/scale.md").read_text("utf-8").split("```")[1::2]
+    (block,) = (block for block in blocks if all(word in block for word in words))
+    small = block.partition("\n")[2].replace("1250000", "20").replace("500M", "6k")
+    return small.replace("16", "3")
+
+
+@pytest.mark.parametrize("engine", [pytest.param("parallel", marks=needs_parallel), "slurm"])
+def test_the_manuals_scripts_select_what_one_process_does(toy, corpus, engine):
     run(f"ln -s {toy}/ced ced; ln -s {corpus} pool.tsv")
-    run(script.replace("1250000", "20").replace("500M", "6k"), PARALLEL_HOME=".")
+    if engine == "parallel":
+        run(from_the_manual("parallel", "--shard"), PARALLEL_HOME=".")
+    else:
+        for task in "123":
+            run(from_the_manual("#SBATCH", "--shard"), SLURM_ARRAY_TASK_ID=task)
+        run(from_the_manual("#SBATCH", "tagged.tsv"))
     expected = run("fsmt-ced -m ced pool.tsv | fsmt-tag --top 20 --by ced")
     assert Path("tagged.tsv").read_bytes() == expected.stdout and len(expected.lines) == 40
 

@@ -60,7 +60,7 @@ def test_a_full_disk_is_named_and_spares_the_earlier_output(toy, command):
 def test_a_full_scratch_disk_is_named(command):
     write("pairs", *PAIRS), Path("scratch").mkdir()
     message = refusal(SMALL_DISK + command, TMPDIR=str(Path("scratch").resolve()))
-    assert "scratch: File too large" in message and "TMPDIR" in message
+    assert "scratch (TMPDIR): File too large" in message
     assert list(tree()) == [Path("pairs")]
 
 

@@ -14,7 +14,7 @@ import click
 
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import ordered_map
-from fsmt_tools.streams import Batch, encode_lines, writing
+from fsmt_tools.streams import NO_ROOM, Batch, encode_lines, writing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -85,6 +85,8 @@ def reporting(program: str) -> Iterator[None]:
         _fail(program, FsmtError("out of memory", "use less input or smaller settings"))
     except OSError as error:
         remedy = "check the path" if error.filename else "check the disk and the output"
+        if error.errno in NO_ROOM:
+            remedy = "make room, or write elsewhere"
         # Output still in the buffer would fail again, noisily, when Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         _fail(program, FsmtError(error.strerror or str(error), remedy, error.filename))

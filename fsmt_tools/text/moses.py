@@ -30,6 +30,8 @@ _BETWEEN = "<\n"
 # The tokeniser looks across a space only from punctuation. What lies between these gaps is mostly
 # one word, and so is worth caching.
 _PLAIN_GAP = re.compile(r" (?=\w)(?:(?<=\w )|(?<=[a-z], ))")
+# Half of all new words, and no rule changes one.
+_PLAIN_WORD = re.compile("[A-Za-z][a-z]*")
 
 
 class _Shielded(NamedTuple):
@@ -122,7 +124,12 @@ class Moses:
         self._detokenizer = sacremoses.MosesDetokenizer(language)
         self._detruecaser = sacremoses.MosesDetruecaser()
         tokenizer = sacremoses.MosesTokenizer(language)
-        self._tokens = Memo(lambda text: " ".join(tokenizer.tokenize(text, escape=False)))
+
+        def tokenize(text: str) -> str:
+            plain = _PLAIN_WORD.fullmatch(text)
+            return text if plain else " ".join(tokenizer.tokenize(text, escape=False))
+
+        self._tokens = Memo(tokenize)
         # Each call of these two builds a set of thousands of letters.
         tokenizer.islower = Memo(tokenizer.islower).__getitem__
         tokenizer.isanyalpha = Memo(tokenizer.isanyalpha).__getitem__
