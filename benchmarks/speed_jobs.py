@@ -13,7 +13,7 @@ from inputs import LMPLZ, SMALL_NETWORK
 @dataclass(frozen=True)
 class Job:
     name: str  # starts with the command and its verb
-    usual: int  # lines of input
+    usual: int  # lines of input, or 0 if it reads none
     script: str
     peers: Mapping[str, str] = field(default_factory=dict)
     least: int = 1  # for jobs that cannot learn from one line
@@ -212,8 +212,9 @@ JOBS = [
     Job("decode", 300, "fsmt-decode -m @translator:10000 @source"),
 ]
 
-# These need the plugin fsmt-neural, and download its encoder.
-PLUGIN_JOBS = [
+# These fetch a model of a few hundred megabytes, and the last two need the plugin fsmt-neural.
+DOWNLOADING = [
+    Job("train export", 0, "fsmt-train export -m google-t5/t5-small -o made"),
     Job("neural similarity", 100, "fsmt-neural similarity @pairs"),
     Job(
         "neural learn",

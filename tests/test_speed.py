@@ -15,9 +15,9 @@ def _benchmarks(monkeypatch):
 
 
 def test_every_command_and_verb_has_a_job():
-    from speed_jobs import JOBS
+    from speed_jobs import DOWNLOADING, JOBS
 
-    timed = {job.name.partition(" -")[0] for job in JOBS}
+    timed = {job.name.partition(" -")[0] for job in JOBS + DOWNLOADING}
     for name, entry in registry.discover("fsmt.commands").items():
         if registry.owner(entry) == "fsmt-tools":
             verbs = registry.load(entry, click.Command).verbs

@@ -108,7 +108,7 @@ def tune_for_text() -> None:
     """Settings for a process that only filters text. They must come before numpy is imported."""
     # Work is spread over processes, so these threads would only be slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Batches make many lists and tuples but no cycles, and at the exit there is no point in looking.
+    # Batches make many lists and tuples but no cycles, and none is worth finding at the exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # Once a block this large has been freed, glibc keeps smaller ones for the next batch.
