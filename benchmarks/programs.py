@@ -29,6 +29,7 @@ def run(*command: str | int | Path, stdin: str = "") -> Finished:
     """Run a command to its end, with any GPU hidden from it."""
     words = [str(word) for word in command]
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTHONUTF8": "1"}
+    environment.pop("PYTHONUNBUFFERED", None)  # it would slow peers that write line by line
     start = time.perf_counter()
     try:
         done = subprocess.run(
