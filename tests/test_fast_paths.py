@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sacrebleu.metrics.bleu import BLEU
 
 from fsmt_tools.formality import kneser_ney
+from fsmt_tools.formality.words import END, START, TOKENIZERS, Numberer
 from fsmt_tools.metrics.bleu import with_word_cache
 from fsmt_tools.text import runs
 from fsmt_tools.text.decimals import with_scores
@@ -25,6 +26,21 @@ def test_the_run_cache_gives_what_it_caches(texts, bits, most):
         cache = runs.RunCache(split, lambda words: map(ord, words))
         for text in texts * 2:
             assert cache(text).tolist() == [ord(c) for run in text.split(" ") for c in split(run)]
+
+
+BITS = st.sampled_from([*"aZz  ..,'’É\u0301ß1`{", "<s>", "a" * 15])
+
+
+@given(st.lists(st.lists(BITS).map("".join), min_size=5), st.sampled_from(list(TOKENIZERS)))
+def test_numbered_lines_are_the_tokenisers_words(lines, name):
+    number, expected = Numberer(name), []
+    with patch.object(runs, "_OPENING", 20):
+        stream = number(lines).tolist()
+    vocabulary = number.vocabulary()
+    for line in lines:
+        words = [word for word in TOKENIZERS[name](line) if word != "<s>"]
+        expected += [START, *map(vocabulary.index, words), END]
+    assert stream == expected and len(set(vocabulary)) == len(vocabulary)
 
 
 HALVES = st.integers(-(10**8), 10**8).map(lambda n: n / 2e6)

@@ -13,7 +13,7 @@ from fsmt_tools import manifest
 from fsmt_tools.arrays import store_model
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality import ngrams
-from fsmt_tools.formality.words import END, SPECIALS, START, TOKENIZERS, UNKNOWN, Numberer
+from fsmt_tools.formality.words import END, START, UNKNOWN, Numberer
 from fsmt_tools.streams import Batch
 
 STYLES = ("formal", "informal")
@@ -104,7 +104,7 @@ class CedModel:
         """`typical` is the usual CED of each style."""
         self.tables, self.vocabulary, self.tokenizer = tables, vocabulary, tokenizer
         self.language, self.typical = language, typical
-        self._number = Numberer(TOKENIZERS[tokenizer], vocabulary)
+        self._number = Numberer(tokenizer, vocabulary)
 
     @classmethod
     def learn(
@@ -115,8 +115,7 @@ class CedModel:
         tokenizer: str = "folded",
         language: str = "en",
     ) -> "CedModel":
-        split = TOKENIZERS[tokenizer]
-        number = Numberer(lambda run: [word for word in split(run) if word not in SPECIALS])
+        number = Numberer(tokenizer)
 
         def read(batches: Iterable[Batch], style: str) -> NDArray[np.int32]:
             stream = np.concatenate([number([]), *(number(batch.lines) for batch in batches)])

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count, repeat
 
 import numpy as np
@@ -46,10 +46,9 @@ TOKENIZERS = {"folded": folded_words, "given": given_words}
 class Numberer:
     """Turns lines into `<s> words </s> <s> words </s> ...`."""
 
-    def __init__(
-        self, split: Callable[[str], list[str]], vocabulary: Sequence[str] | None = None
-    ) -> None:
+    def __init__(self, tokenizer: str, vocabulary: Sequence[str] | None = None) -> None:
         """Without a vocabulary, one is collected and no word is unknown."""
+        tokenize = TOKENIZERS[tokenizer]
         self._numbers = numbers = dict(_LINE_BREAK)
         numbers.update(zip((vocabulary or ())[END + 1 :], count(END + 1)))
 
@@ -58,11 +57,21 @@ class Numberer:
                 return (numbers.setdefault(word, len(numbers) + 1) for word in words)
             return map(numbers.get, words, repeat(UNKNOWN))
 
-        self._runs = RunCache(lambda run: [*_LINE_BREAK] if run == "\n" else split(run), number)
+        def split(run: str) -> list[str]:
+            if run == "\n":
+                return [*_LINE_BREAK]
+            if vocabulary is None:
+                return [word for word in tokenize(run) if word not in SPECIALS]
+            return tokenize(run)
+
+        self._runs = RunCache(split, number, folds=tokenize is folded_words)
 
     def vocabulary(self) -> list[str]:
         return [*SPECIALS, *list(self._numbers)[len(_LINE_BREAK) :]]
 
     def __call__(self, lines: Sequence[str]) -> NDArray[np.int32]:
-        texts = [split_tag(line)[1] if line[:1] == "<" else line for line in lines]
-        return self._runs(" \n ".join(["", *texts, ""]))[1:-1]
+        text = " \n ".join(["", *lines, ""])
+        if "<" in text:
+            untagged = [split_tag(line)[1] if line[:1] == "<" else line for line in lines]
+            text = " \n ".join(["", *untagged, ""])
+        return self._runs(text)[1:-1]

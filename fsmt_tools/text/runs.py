@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 _WIDTH = 16  # bytes in a key; longer runs are left to the dictionary
 _BITS = 20
+_OPENING = 50_000  # bytes
 _MOST_RUNS, _MOST_BYTES = 400_000, 20_000_000
 _ODD = np.array([0x9E3779B97F4A7C15, 0x2545F4914F6CDD1D], np.uint64)
 # For each length, 0xFF in a key's unused bytes. UTF-8 never has it, so keys are never ambiguous.
@@ -23,9 +24,16 @@ class RunCache:
     """Splits a run into words and numbers them, only when it is first met. Memory is bounded."""
 
     def __init__(
-        self, split: Callable[[str], list[str]], number: Callable[[Iterable[str]], Iterable[int]]
+        self,
+        split: Callable[[str], list[str]],
+        number: Callable[[Iterable[str]], Iterable[int]],
+        folds: bool = False,
     ) -> None:
-        self._split, self._number = split, number
+        """`folds` says that `split` ignores case, and parts a letter from a stop or a comma.
+
+        Then a word is one run however it is written, which halves the number to be split.
+        """
+        self._split, self._number, self._folds = split, number, folds
         self._clear()
 
     def _clear(self) -> None:
@@ -42,7 +50,10 @@ class RunCache:
         """The numbers of all the runs, end to end. Two spaces have an empty run between them."""
         if len(self._entries) > _MOST_RUNS or self._bytes > _MOST_BYTES:
             self._clear()
-        entries = self._look_up(text.encode())
+        data = text.encode().lower() if self._folds else text.encode()
+        if not self._entries and (cut := data.find(b" ", _OPENING)) > 0:
+            self._look_up(data[:cut])  # or else every "the" in the text would be a miss
+        entries = self._look_up(data)
         firsts, counts = self._spans.take(entries, axis=0).T
         ends = np.cumsum(counts, dtype=np.intp)
         places = np.repeat(firsts - ends + counts, counts)
@@ -51,8 +62,14 @@ class RunCache:
 
     def _look_up(self, data: bytes) -> NDArray[np.intp]:
         data = b" %b %b" % (data, bytes(_WIDTH))
-        spaces = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(" "))
-        starts, ends = spaces[:-1] + 1, spaces[1:]
+        codes = np.frombuffer(data, np.uint8)
+        borders = spaces = codes == ord(" ")
+        if self._folds:
+            marks = (codes == ord(".")) | (codes == ord(","))
+            marks[1:] &= codes[:-1] - ord("a") < 26
+            borders = marks | spaces
+        places = np.flatnonzero(borders)
+        starts, ends = places[:-1] + spaces.take(places[:-1]), places[1:]
         lengths = ends - starts
         windows = np.ndarray(len(data) - _WIDTH + 1, np.complex128, data, strides=1)
         keys = windows[starts].view(np.uint64).reshape(-1, 2)
