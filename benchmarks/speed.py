@@ -16,7 +16,7 @@ import click
 import processor
 from inputs import Inputs
 from programs import Usage, measure, shell, work_in
-from speed_jobs import JOBS, DOWNLOADING, Job
+from speed_jobs import DOWNLOADING, JOBS, Job
 
 _OURS = ""
 _LONG = 3.0  # seconds; the noise in such a run is not worth repeating it for

@@ -94,5 +94,6 @@ class Mixture:
         pools, copies = self._pools(), max(1, k)
         share = k * self.transfer.count // len(pools)
         size = copies * self.transfer.size + sum(p.size * share // max(1, p.count) for p in pools)
-        parts = [*[self.transfer] * copies, *(pool.sample(share, rng) for pool in pools)]
+        parts: list[Iterable[list[str]]] = [self.transfer] * copies
+        parts += [pool.sample(share, rng) for pool in pools]
         return shuffled(chain.from_iterable(parts), size, rng)

@@ -63,7 +63,7 @@ def _interpolate(
     def discounted(rows: slice) -> NDArray[np.complex128]:
         """Counts and their discounts, as one number so that one visit to memory serves both."""
         counts = grams.counts[rows]
-        return counts + 1j * discounts.take(np.minimum(counts, 3) + [0, 4])
+        return 1j * discounts.take(np.minimum(counts, 3) + [0, 4]) + counts
 
     sums = np.zeros(lower.shape, np.complex128)
     for rows in _blocks(len(logs)):
