@@ -63,7 +63,9 @@ def _interpolate(
     def discounted(rows: slice) -> NDArray[np.complex128]:
         """Counts and their discounts, as one number so that one visit to memory serves both."""
         counts = grams.counts[rows]
-        return 1j * discounts.take(np.minimum(counts, 3) + [0, 4]) + counts
+        both = counts.astype(np.complex128)
+        both.imag = discounts.take(np.minimum(counts, 3) + [0, 4])
+        return both
 
     sums = np.zeros(lower.shape, np.complex128)
     for rows in _blocks(len(logs)):
