@@ -1,5 +1,7 @@
 """What commands share, plugins' included: error reporting, verbs and the usual options."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -12,7 +14,7 @@ import click
 
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import ordered_map
-from fsmt_tools.streams import Batch, writing
+from fsmt_tools.streams import NO_ROOM, Batch, encode_lines, writing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -69,6 +71,8 @@ def reporting(program: str) -> Iterator[None]:
         raise KeyboardInterrupt(number)
 
     signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # nohup has it ignored
+        signal.signal(signal.SIGHUP, interrupt)
     try:
         yield
     except BrokenPipeError:
@@ -81,6 +85,8 @@ def reporting(program: str) -> Iterator[None]:
         _fail(program, FsmtError("out of memory", "use less input or smaller settings"))
     except OSError as error:
         remedy = "check the path" if error.filename else "check the disk and the output"
+        if error.errno in NO_ROOM:
+            remedy = "make room, or write elsewhere"
         # Output still in the buffer would fail again, noisily, when Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         _fail(program, FsmtError(error.strerror or str(error), remedy, error.filename))
@@ -96,6 +102,17 @@ def _die_of(number: int) -> NoReturn:
 def _fail(program: str, error: FsmtError) -> NoReturn:
     _tell(f"{program}: {' '.join(str(error).splitlines())}")
     sys.exit(1)
+
+
+def tune_for_text() -> None:
+    """Settings for a process that only filters text. They must come before numpy is imported."""
+    # Work is spread over processes, so these threads would only be slow to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Batches make many lists and tuples but no cycles, and none is worth finding at the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # Once a block this large has been freed, glibc keeps smaller ones for the next batch.
+    bytes(30_000_000)
 
 
 def note(message: str) -> None:
@@ -148,10 +165,9 @@ def run_filter(
 ) -> None:
     """Write what `convert` makes of each batch, on all cores when the input is large."""
 
-    def as_block(batch: Batch) -> list[str]:
-        # One string crosses between processes far faster than its lines would.
-        lines = convert(batch) if batch.lines else []
-        return ["\n".join(lines)] if lines else []
+    def as_block(batch: Batch) -> bytes:
+        # Bytes cross between processes far faster than lines would.
+        return encode_lines(convert(batch) if batch.lines else [])
 
     with writing(output) as write:
         for block in ordered_map(as_block, batches, lambda batch: batch.awaited):

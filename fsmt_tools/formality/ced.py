@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsmt_tools import manifest
+from fsmt_tools.arrays import store_model
 from fsmt_tools.errors import FsmtError
-from fsmt_tools.formality import kneser_ney, ngrams
-from fsmt_tools.formality.words import END, SPECIALS, START, TOKENIZERS, UNKNOWN, Numberer
-from fsmt_tools.streams import Batch, replacing
+from fsmt_tools.formality import ngrams
+from fsmt_tools.formality.words import END, START, UNKNOWN, Numberer
+from fsmt_tools.streams import Batch
 
 STYLES = ("formal", "informal")
 _KIND, _FORMAT = "ced", 1
@@ -58,6 +59,14 @@ def _evidence(tables: list[ngrams.Table], stream: NDArray[np.int32]) -> Evidence
     return ratios, known, np.flatnonzero(words == END)
 
 
+def _estimate(
+    formal: NDArray[np.int32], informal: NDArray[np.int32], order: int
+) -> list[ngrams.Table]:
+    from fsmt_tools.formality.kneser_ney import estimate  # scoring need not wait for its threads
+
+    return estimate(formal, informal, order)
+
+
 def _typical(formal: NDArray[np.int32], informal: NDArray[np.int32], order: int) -> list[float]:
     """The median CED of each style's unseen lines.
 
@@ -77,7 +86,7 @@ def _typical(formal: NDArray[np.int32], informal: NDArray[np.int32], order: int)
     words = np.union1d(np.concatenate(learnt), [UNKNOWN])
     numbers = np.full(max(formal.max(), informal.max()) + 1, UNKNOWN, np.int32)
     numbers[words] = np.arange(len(words))
-    tables = kneser_ney.estimate(numbers[learnt[0]], numbers[learnt[1]], order)
+    tables = _estimate(numbers[learnt[0]], numbers[learnt[1]], order)
     return [float(np.median(average(*_evidence(tables, numbers[part])))) for part in held]
 
 
@@ -95,10 +104,7 @@ class CedModel:
         """`typical` is the usual CED of each style."""
         self.tables, self.vocabulary, self.tokenizer = tables, vocabulary, tokenizer
         self.language, self.typical = language, typical
-        split = TOKENIZERS[tokenizer]
-        # Without the specials, so that a literal `<s>` is just an unknown word.
-        numbers = dict(zip(vocabulary[END + 1 :], range(END + 1, len(vocabulary)), strict=True))
-        self._number = Numberer(lambda chunk: [numbers.get(w, UNKNOWN) for w in split(chunk)])
+        self._number = Numberer(tokenizer, vocabulary)
 
     @classmethod
     def learn(
@@ -109,13 +115,7 @@ class CedModel:
         tokenizer: str = "folded",
         language: str = "en",
     ) -> "CedModel":
-        split = TOKENIZERS[tokenizer]
-        numbers = {word: number for number, word in enumerate(SPECIALS)}
-        number = Numberer(
-            lambda chunk: [
-                numbers.setdefault(w, len(numbers)) for w in split(chunk) if w not in SPECIALS
-            ]
-        )
+        number = Numberer(tokenizer)
 
         def read(batches: Iterable[Batch], style: str) -> NDArray[np.int32]:
             stream = np.concatenate([number([]), *(number(batch.lines) for batch in batches)])
@@ -126,8 +126,8 @@ class CedModel:
 
         streams = read(formal, "formal"), read(informal, "informal")
         typical = _typical(*streams, order)
-        tables = kneser_ney.estimate(*streams, order)
-        return cls(tables, list(numbers), tokenizer, language, typical)
+        tables = _estimate(*streams, order)
+        return cls(tables, number.vocabulary(), tokenizer, language, typical)
 
     def score(self, lines: Sequence[str]) -> NDArray[np.float64]:
         return average(*_evidence(self.tables, self._number(lines)))
@@ -147,12 +147,12 @@ class CedModel:
             "language": self.language,
             "typical": self.typical,
         }
-        with manifest.publishing(folder, _KIND, _FORMAT, details):
-            manifest.write_json(folder / _VOCABULARY, self.vocabulary)
-            for order, table in enumerate(self.tables, 1):
-                for name, path in _table_files(folder, order).items():
-                    with replacing(path) as temporary:
-                        np.save(temporary, getattr(table, name))
+        files = {_VOCABULARY: json.dumps(self.vocabulary).encode()} | {
+            file: getattr(table, name)
+            for order, table in enumerate(self.tables, 1)
+            for name, file in _table_files(order).items()
+        }
+        store_model(folder, _KIND, _FORMAT, details, files)
 
     @classmethod
     def load(cls, folder: Path) -> "CedModel":
@@ -160,7 +160,7 @@ class CedModel:
         with manifest.opening(folder, _KIND, _FORMAT) as details:
             tables = []
             for order in range(1, details["order"] + 1):
-                files = _table_files(folder, order).values()
+                files = (folder / file for file in _table_files(order).values())
                 tables.append(ngrams.Table(*(np.asarray(np.load(f, "r")) for f in files)))
             vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
             if len(vocabulary) != len(tables[0].values):
@@ -169,5 +169,5 @@ class CedModel:
             return cls(tables, vocabulary, details["tokenizer"], details["language"], typical)
 
 
-def _table_files(folder: Path, order: int) -> dict[str, Path]:
-    return {field.name: folder / f"{order}-gram.{field.name}.npy" for field in fields(ngrams.Table)}
+def _table_files(order: int) -> dict[str, str]:
+    return {field.name: f"{order}-gram.{field.name}.npy" for field in fields(ngrams.Table)}

@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
-from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fsmt_tools.text.memo import Memo
+from fsmt_tools.text.runs import RunCache
 from fsmt_tools.text.tags import split_tag
 
 SPECIALS = ("<unk>", "<s>", "</s>")
 UNKNOWN, START, END = range(3)
+# Spelt as no word can be, so that a literal `<s>` is just an unknown word.
+_LINE_BREAK = {" </s>": END, " <s>": START}
 
 # Python's \w leaves out combining marks, without which Indic and Thai words fall apart.
 _LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]"
@@ -44,18 +46,32 @@ TOKENIZERS = {"folded": folded_words, "given": given_words}
 class Numberer:
     """Turns lines into `<s> words </s> <s> words </s> ...`."""
 
-    def __init__(self, numbers: Callable[[str], list[int]]) -> None:
-        """`numbers` gives the word numbers of a run of characters between two spaces."""
+    def __init__(self, tokenizer: str, vocabulary: Sequence[str] | None = None) -> None:
+        """Without a vocabulary, one is collected and no word is unknown."""
+        tokenize = TOKENIZERS[tokenizer]
+        self._numbers = numbers = dict(_LINE_BREAK)
+        numbers.update(zip((vocabulary or ())[END + 1 :], count(END + 1)))
 
-        def packed(chunk: str) -> str:
-            # The numbers' bytes as text, since strings are joined twice as fast as bytes.
-            found = [END, START] if chunk == "\n" else numbers(chunk)
-            return array("i", found).tobytes().decode("latin-1")
+        def number(words: Iterable[str]) -> Iterable[int]:
+            if vocabulary is None:
+                return (numbers.setdefault(word, len(numbers) + 1) for word in words)
+            return map(numbers.get, words, repeat(UNKNOWN))
 
-        self._chunks = Memo(packed)
+        def split(run: str) -> list[str]:
+            if run == "\n":
+                return [*_LINE_BREAK]
+            if vocabulary is None:
+                return [word for word in tokenize(run) if word not in SPECIALS]
+            return tokenize(run)
+
+        self._runs = RunCache(split, number, folds=tokenize is folded_words)
+
+    def vocabulary(self) -> list[str]:
+        return [*SPECIALS, *list(self._numbers)[len(_LINE_BREAK) :]]
 
     def __call__(self, lines: Sequence[str]) -> NDArray[np.int32]:
-        texts = [split_tag(line)[1] if line[:1] == "<" else line for line in lines]
-        chunks = " \n ".join(["", *texts, ""]).split(" ")
-        stream = "".join(map(self._chunks.__getitem__, chunks)).encode("latin-1")
-        return np.frombuffer(stream, np.int32)[1:-1]
+        text = " \n ".join(["", *lines, ""])
+        if "<" in text:
+            untagged = [split_tag(line)[1] if line[:1] == "<" else line for line in lines]
+            text = " \n ".join(["", *untagged, ""])
+        return self._runs(text)[1:-1]
