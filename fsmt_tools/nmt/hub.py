@@ -55,14 +55,13 @@ def _cached(name: str, revision: str | None) -> Path | None:
 
 
 def _download(name: str, revision: str | None, tell: Callable[[str], object]) -> Path:
-    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, model_info
     from tqdm import tqdm
 
     from fsmt_tools.nmt.transformer.shape import Shape
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    listing = model_info(name, revision=revision, files_metadata=True).siblings or []
-    sizes = {file.rfilename: file.size or 0 for file in listing}
+    files = {file.rfilename for file in model_info(name, revision=revision).siblings or []}
 
     def get(file: str, bar: bool = False) -> Path:
         class Bar(tqdm):  # type: ignore[type-arg]
@@ -77,8 +76,10 @@ def _download(name: str, revision: str | None, tell: Callable[[str], object]) ->
         Shape.of(json.loads(get("config.json").read_bytes()))
     except FsmtError as error:
         raise FsmtError(error.cause, error.remedy, name) from None
-    weights = sorted(filter(_WEIGHTS.fullmatch, sizes)) or ["pytorch_model.bin"]
-    tell(f"downloading {name} ({sum(sizes.get(f, 0) for f in weights) / 1e6:,.0f} MB), once")
-    for file in filter(sizes.__contains__, SETTINGS):
+    weights = sorted(filter(_WEIGHTS.fullmatch, files)) or ["pytorch_model.bin"]
+    # Mirrors of the hub leave sizes out of the listing, but each file's headers have its own.
+    sizes = (get_hf_file_metadata(hf_hub_url(name, f, revision=revision)).size for f in weights)
+    tell(f"downloading {name} ({sum(filter(None, sizes)) / 1e6:,.0f} MB), once")
+    for file in filter(files.__contains__, SETTINGS):
         get(file)
     return [get(file, bar=True) for file in weights][-1].parent

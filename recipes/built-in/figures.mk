@@ -3,6 +3,8 @@
 MODELS ?= $(package)
 # A command to report on files of `informal output<TAB>formal output`.
 JUDGE ?=
+# Of the three slowest sets, every so-manyth line is taken.
+EVERY ?= 1
 out := $(WORK)/out
 
 into_english = fsmt-decode -m $(MODELS)/into-en
@@ -17,11 +19,16 @@ style = $(subst .,,$(suffix $*))
 $(out):
 	mkdir -p $@
 
-$(out)/%.fr-en: | $(out)
-	cut -f1 $(DATA)/fr-en/$(set).test.tsv | $(style.$(style)) -o $@
+$(out)/%.set: | $(out)
+	awk 'NR % $(if $(filter diabla europarl sms,$*),$(EVERY),1) == 0' \
+	  $(firstword $(wildcard $(DATA)/fr-en/$*.test.tsv $(DATA)/rewrites/$*.*tsv)) > $@
+
+.SECONDEXPANSION:
+$(out)/%.fr-en: $(out)/$$(set).set
+	cut -f1 $< | $(style.$(style)) -o $@
 
 $(out)/%.bleu: $(out)/%.fr-en
-	fsmt-bleu -i $< <(cut -f2 $(DATA)/fr-en/$(set).test.tsv) -o $@
+	fsmt-bleu -i $< <(cut -f2 $(out)/$(set).set) -o $@
 
 $(out)/subtitles.tsv: $(out)/subtitles.informal.fr-en $(out)/subtitles.formal.fr-en
 	paste $^ > $@
@@ -29,20 +36,20 @@ $(out)/subtitles.tsv: $(out)/subtitles.informal.fr-en $(out)/subtitles.formal.fr
 $(out)/subtitles.contrast: $(out)/subtitles.tsv
 	{ fsmt-contrast --meaning --top 0 $<; $(if $(JUDGE),$(JUDGE) $<;) } > $@
 
-$(out)/%.en-en: $(DATA)/rewrites/%.tsv | $(out)
+$(out)/%.en-en: $(out)/%.set
 	cut -f1 $< | $(into_english) -l en-en --formality formal -o $@
 
 # Beside copying the input, and again without case and punctuation, which a few rules would mend.
 bare = perl -CS -pe '$$_ = lc; s/\x{2019}/\x27/g; s/[^\w\x27\n]+/ /g'
-$(out)/%.rewritten: $(out)/%.en-en $(DATA)/rewrites/%.tsv
+$(out)/%.rewritten: $(out)/%.en-en $(out)/%.set
 	{ fsmt-bleu -i <(cut -f1 $(word 2,$^)) -i $< <(cut -f2 $(word 2,$^)); \
 	  fsmt-bleu -i <(cut -f1 $(word 2,$^) | $(bare)) -i <($(bare) < $<) <(cut -f2 $(word 2,$^) | $(bare)); } > $@
 
-$(out)/europarl.casual: | $(out)
-	cut -f2 $(DATA)/fr-en/europarl.test.tsv | $(into_english) -l en-en --formality informal -o $@
+$(out)/europarl.casual: $(out)/europarl.set
+	cut -f2 $< | $(into_english) -l en-en --formality informal -o $@
 
 $(out)/europarl.lowered: $(out)/europarl.casual
-	paste $< <(cut -f2 $(DATA)/fr-en/europarl.test.tsv) | fsmt-contrast --top 0 -o $@
+	paste $< <(cut -f2 $(out)/europarl.set) | fsmt-contrast --top 0 -o $@
 
 $(out)/%.cocoa: | $(out)
 	cut -f1 $(DATA)/cocoa/$(set).test.tsv | fsmt-decode -m $(MODELS)/$(set) --formality $(style) -o $@
@@ -52,7 +59,7 @@ $(out)/%.matched: $(out)/%.informal.cocoa $(out)/%.formal.cocoa
 
 reports := subtitles.contrast tatoeba.neutral.bleu \
   $(foreach s,neutral formal informal base,diabla.$s.bleu) europarl.neutral.bleu europarl.base.bleu \
-  rocs.test.rewritten sms.rewritten europarl.lowered en-de.matched en-fr.matched
+  rocs.rewritten sms.rewritten europarl.lowered en-de.matched en-fr.matched
 
 .PHONY: figures
 figures: $(WORK)/figures.txt
