@@ -26,6 +26,9 @@ _AT_SCALE = {
     "clean": "fsmt-clean pool.@n",
     "split": "fsmt-clean --dev dev.tsv --test test.tsv pool.@n",
     "mix": "fsmt-mix --scheme random --transfer @data/rewrites/paradetox.tsv.xz pool.@n",
+    # Through a checkpoint and the writing of the model, which take the most memory.
+    "train": "rm -rf trained; tail -n 200 pool.@n |"
+    " fsmt-train pool.@n --dev - --max-updates 10 -o trained",
 }
 
 

@@ -214,3 +214,17 @@ def test_an_adapter_reaches_only_the_base_that_it_was_made_on():
     refused("adapter", "is changed")
     edit(moved / "config.json", model_type="a secret")
     assert "secret" not in str(refused("adapter", "is missing or damaged"))
+
+
+@pytest.mark.parametrize("part", ["keys", "starts", "values", "seen"])
+def test_ced_tables_must_belong_together(part):
+    folder = unpack("ced")
+    shutil.copy(folder / f"1-gram.{part}.npy", folder / f"2-gram.{part}.npy")
+    refused("ced", "do not belong together")
+
+
+def test_the_pieces_of_a_folder_are_its_own():
+    (unpack("lstm") / "subwords.model").unlink()
+    Path("lstm/subwords.model").symlink_to(unpack("subwords").resolve())
+    with pytest.raises(FsmtError, match="leads out"):
+        use("subwords", "-m", "lstm")

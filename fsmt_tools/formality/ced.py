@@ -162,6 +162,7 @@ class CedModel:
             for order in range(1, details["order"] + 1):
                 files = (folder / file for file in _table_files(order).values())
                 tables.append(ngrams.Table(*(np.asarray(np.load(f, "r")) for f in files)))
+                tables[-1].check(order)
             vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
             if len(vocabulary) != len(tables[0].values):
                 raise ValueError("the vocabulary does not fit the tables")

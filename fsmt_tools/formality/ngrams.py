@@ -46,6 +46,16 @@ class Table:
             np.add.at(starts[1:], (some >> 64 - bits).view(np.intp), np.uint32(1))
         return cls(keys, np.cumsum(starts, out=starts)[:-1], values, seen)
 
+    def check(self, order: int) -> None:
+        """Raise unless arrays that were read from files are of one table. No row is read."""
+        rows = len(self.values)
+        keyed = rows if order > 1 else 0
+        shapes = [(keyed + 1,), (2 ** max(1, keyed.bit_length()),), (rows, 4), (rows, 2)]
+        kinds = [np.uint64, np.uint32, np.float32, np.bool_]
+        found = [(array.shape, array.dtype) for array in vars(self).values()]
+        if found != list(zip(shapes, kinds, strict=True)):
+            raise ValueError(f"the {order}-gram files do not belong together")
+
     def find(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The places in `keys` of those that the table has, and their rows."""
         shift = 65 - len(self.starts).bit_length()

@@ -88,5 +88,5 @@ def load(path: str | None, language: str | None = None) -> RatingsScorer:
     """A folder made by `fsmt-formality-score learn`, or else the built-in English model."""
     folder = Path(path) if path else BUILT_IN
     with manifest.opening(folder, _KIND, _FORMAT) as details:
-        weights = np.load(folder / _WEIGHTS).reshape(2**BITS)
+        weights = np.load(folder / _WEIGHTS).reshape(2**BITS).astype(np.float16, copy=False)
         return RatingsScorer(weights, details["language"], Levels(**details["levels"]))

@@ -1,6 +1,5 @@
 """Training pairs as memory-mapped piece ids, and the order in which they are batched."""
 
-import io
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fsmt_tools.arrays import write_array
 from fsmt_tools.parallel import ordered_map
 from fsmt_tools.text.subwords import END, PAD, UNKNOWN
 from fsmt_tools.text.tags import split_tag
@@ -71,9 +71,8 @@ class Dataset:
                 lengths += own_lengths
                 for total, own in zip(counts, own_counts, strict=True):
                     total.update(own)
-        saved = io.BytesIO()  # numpy's own writing does not say that the disk is full
-        np.save(saved, np.frombuffer(lengths, np.int32).reshape(-1, 2))
-        stem.with_suffix(".npy").write_bytes(saved.getbuffer())
+        with stem.with_suffix(".npy").open("wb") as file:
+            write_array(file, np.frombuffer(lengths, np.int32).reshape(-1, 2))
         return counts
 
     def __len__(self) -> int:

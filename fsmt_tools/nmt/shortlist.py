@@ -5,7 +5,7 @@ target pieces, its own pieces, and each one's likeliest translations under IBM m
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,14 +28,20 @@ class Shortlist:
 
     @classmethod
     def learn(cls, data: Dataset, vocabulary: int) -> "Shortlist":
-        sources, targets, tokens = _links(data)
-        keys, links = np.unique(sources * np.int64(vocabulary) + targets, return_inverse=True)
+        parts = list(_links(data, vocabulary))
+        keys = np.concatenate([own for own, _, _ in parts])
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        for own, _, _ in parts:
+            own[:] = np.searchsorted(keys, own)
         sources, targets = np.divmod(keys, vocabulary)
         probabilities = np.ones(len(keys))  # of the target piece given the source piece
         for _ in range(_ROUNDS):
-            shares = probabilities[links]
-            shares /= np.bincount(tokens, shares)[tokens]
-            counts = np.bincount(links, shares)
+            counts = np.zeros(len(keys))
+            for rows, links, tokens in parts:
+                shares = probabilities[rows][links]
+                shares /= np.bincount(tokens, shares)[tokens]
+                counts[rows] += np.bincount(links, shares)
             probabilities = counts / np.bincount(sources, counts)[sources]
 
         frequencies = data.target_counts(vocabulary)
@@ -54,20 +60,20 @@ class Shortlist:
         return Shortlist(common, torch.cat([self.translations, other.translations], 1))
 
 
-def _links(data: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Every source piece with every target piece of a sample of pairs, and the target's number."""
+def _links(data: Dataset, vocabulary: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Every source piece with every target piece of a sample of pairs, in parts to bound memory.
+
+    A part has its distinct links, and for each link its place among those and its target's number.
+    """
     order = np.random.default_rng(0).permutation(len(data))
     order = order[: np.searchsorted(np.cumsum(data.lengths[order].prod(1)), _MOST_LINKS) + 1]
-    parts, tokens = [], 0
-    for pairs in np.array_split(order[np.argsort(data.lengths[order, 1])], len(order) // 500 + 1):
-        source, target = (side.astype(np.int32) for side in data.padded(pairs))
-        numbers = tokens + np.arange(target.size, dtype=np.int32).reshape(target.shape)
+    for pairs in np.array_split(order[np.argsort(data.lengths[order, 1])], len(order) // 2000 + 1):
+        source, target = data.padded(pairs)
+        numbers = np.arange(target.size, dtype=np.int32).reshape(target.shape)
         grids = np.broadcast_arrays(source[:, None, :], target[:, :, None], numbers[:, :, None])
         real = (grids[0] != PAD) & (grids[1] != PAD)  # [pairs, target, source]
-        parts.append([grid[real] for grid in grids])
-        tokens += target.size
-    sources, targets, numbers = map(np.concatenate, zip(*parts, strict=True))
-    return sources, targets, numbers
+        keys, links = np.unique(grids[0][real] * vocabulary + grids[1][real], return_inverse=True)
+        yield keys, links.astype(np.int32), grids[2][real]
 
 
 class Chooser:

@@ -14,6 +14,7 @@ from fsmt_tools.streams import replacing
 from fsmt_tools.text.memo import Memo
 from fsmt_tools.text.records import looks_segmented
 from fsmt_tools.text.tags import FORMAL, INFORMAL, split_tag
+from fsmt_tools.untrusted import check_folder
 
 PAD, UNKNOWN, START, END = range(4)
 # Private-use characters that stand in for links and placeholders while a line is translated.
@@ -90,7 +91,10 @@ class Subwords:
     @classmethod
     def load(cls, path: Path) -> "Subwords":
         """Open a subword model, or the one in a model folder."""
-        file = path / FOLDER_FILE if path.is_dir() else path
+        file = path
+        if path.is_dir():
+            check_folder(path)
+            file = path / FOLDER_FILE
         try:
             subwords = cls(file.read_bytes())
             if subwords.pieces[END + 1 :][: 2 + len(SLOTS)] == [FORMAL, INFORMAL, *SLOTS]:

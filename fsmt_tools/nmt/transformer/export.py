@@ -15,7 +15,8 @@ from fsmt_tools.nmt.transformer.checkpoint import Checkpoint
 
 def write(folder: Path, like: Checkpoint, tensors: Iterable[tuple[str, Tensor]]) -> None:
     """`tensors` have our names, and `like` gives the rest. `config.json` is written last."""
-    t5, names, theirs = like.shape.family == "t5", like.shape.names(), {}
+    t5, names = like.shape.family == "t5", like.shape.names()
+    theirs: dict[str, Tensor] = {}
     rows = torch.tensor(like.tokeniser.rows).argsort()
     for name, tensor in tensors:
         if name in names:

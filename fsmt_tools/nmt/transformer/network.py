@@ -26,7 +26,7 @@ def own_shape(vocabulary: int, settings: TransformerSettings) -> Shape:
     size, head_size = settings.hidden_size, settings.hidden_size // settings.heads
     layers = settings.layers, settings.layers
     scales = {"embedding_scale": size**0.5, "attention_scale": head_size**-0.5}
-    return Shape("t5", vocabulary, size, settings.heads, head_size, layers, "relu", **scales)  # type: ignore[arg-type]
+    return Shape("t5", vocabulary, size, settings.heads, head_size, layers, "relu", **scales)
 
 
 def random_weights(shape: Shape, feed_size: int, frequencies: Tensor) -> dict[str, Tensor]:
