@@ -1,9 +1,10 @@
 """The models that come with the package."""
 
 import json
+import re
 
 import pytest
-from shell import refusal, run, text
+from shell import ROOT, refusal, run, text
 
 from fsmt_tools.formality.scorer import load_scorer
 from fsmt_tools.nmt.built_in import PAIRS, built_in
@@ -34,6 +35,14 @@ def test_rewriting(hub):
     found = decode(hub, "en-en", "<F> sry i cant come tmrw, c u next week", plain, "<F> NO WAY!!!")
     assert "tomorrow" in found[0] and "see you" in found[0].lower() and found[1] == plain
     assert not found[2].isupper() and "!!" not in found[2]
+
+
+def test_the_readmes_examples(hub):
+    hub("google/flan-t5-base"), hub("google-t5/t5-base")
+    script = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[2]
+    favour, late, german, french = run(script).lines
+    assert "you" in favour and "late" in late and "traffic" in late.lower() and "lol" not in late
+    assert " du " in german and re.search(r"\btu\b", french, re.I)
 
 
 def test_they_are_small_and_each_has_a_card():

@@ -112,7 +112,7 @@ def test_the_command_reference_is_current():
 
 
 def test_the_readmes_examples(toy):
-    _, scoring, main_job = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    _, scoring, _, main_job = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     assert [line[0] for line in run(scoring).lines] == ["-", "-"]
     shutil.copytree(toy, "demo")
     assert run(main_job.replace("updates 100", "updates 2"), cwd="demo").out.startswith("BLEU|")

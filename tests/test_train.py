@@ -46,6 +46,11 @@ def test_a_killed_run_resumes_exactly(train):
     assert "differs in training data" in refusal(f"head -n 99 pairs | {train} -o killed")
     assert "differs in seed" in refusal(f"{train} pairs -o killed --seed 2")
 
+    # The first release did not record these.
+    record = Path("killed/.training/identity.json")
+    later = "arch", "moses", "init", "warmup", "epochs"
+    settings = json.loads(record.read_text())
+    record.write_text(json.dumps({k: v for k, v in settings.items() if k not in later}))
     assert "resuming from update" in run(f"{train} -o killed --overwrite < pairs").err
     assert weights("killed") == weights("whole")
     assert log("killed", "validation") == log("whole", "validation")

@@ -31,6 +31,8 @@ _CHECKPOINT, _IDENTITY = "checkpoint.safetensors", "identity.json"
 # An earlier model stays in the folder until the new one is whole, so model.json cannot tell this.
 _UNDER_WAY = "under-way.json"
 _START_AGAIN = "delete it to start again"
+# What a run had if its record does not say.
+_UNRECORDED = {"arch": "lstm", "moses": [], "warmup": 0}
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,8 @@ class Run:
         if not (state / _CHECKPOINT).exists():
             return False  # there is nothing to lose
         with manifest.reporting_damage(state, _START_AGAIN):
-            changed = _differences(identity, json.loads((state / _IDENTITY).read_bytes()))
+            recorded = _UNRECORDED | json.loads((state / _IDENTITY).read_bytes())
+            changed = _differences(identity, recorded)
         if changed and not self.overwrite:
             cause = f"cannot resume: the run here differs in {changed}"
             remedy = "repeat its command, or pass --overwrite to start again"

@@ -20,10 +20,18 @@ install-%: $(WORK)/%/model.json
 
 include $(HERE)/fr-en/data.mk
 
-$(WORK)/into-en/model.json: $(WORK)/train.tsv $(WORK)/dev.tsv
+$(WORK)/first/model.json: $(WORK)/train.tsv $(WORK)/dev.tsv
 	fsmt-train --init google/flan-t5-base --prefix "translate to English: " --overwrite -o $(@D) \
 	  --rank 8 --register-rank 4 --batch-size 32 --epochs 0.85 --warmup 50 --checkpoint-every 250 \
 	  --dev $(WORK)/dev.tsv $<
+
+$(WORK)/second.tsv: $(WORK)/train.tsv
+	$(script)/terse.py $(DATA) $< > $@
+
+# Only the last checkpoint is validated: the dev set has none of what is learnt here.
+$(WORK)/into-en/model.json: $(WORK)/first/model.json $(WORK)/second.tsv
+	fsmt-train --init $(<D) --overwrite -o $(@D) --batch-size 32 --epochs 1 --learning-rate 0.0003 \
+	  --warmup 5 --dev $(WORK)/dev.tsv $(WORK)/second.tsv
 
 # Each line under both tags; every 15th is for validation.
 tagged = awk -F'\t' '$(1) { print "<F> " $$1 "\t" $$2; print "<I> " $$1 "\t" $$3 }'
