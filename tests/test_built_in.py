@@ -28,6 +28,7 @@ def test_translation_into_english(hub):
     found = decode(hub, "fr-en", f"<F> {line}", f"<I> {line}", line)
     assert "do not know" in found[0] and "children" in found[0] and "kids" in found[1]
     assert all("Marie" in one or "Mary" in one for one in found)
+    assert decode(hub, "en-en", f"<F> {found[2]}", f"<I> {found[2]}") == found[:2]
 
 
 def test_rewriting(hub):

@@ -76,6 +76,11 @@ _WIDTH = click.IntRange(1, 10_000)
     "Drop hypotheses this many nats behind; 0 keeps all.  [default: 1.5 if pretrained, on a CPU]",
 )
 @click.option("--split/--no-split", default=True, help="Translate a line sentence by sentence.")
+@click.option(
+    "--two-pass/--one-pass",
+    default=None,
+    help="Translate neutrally, then rewrite in the register.  [default: for the built-in fr-en]",
+)
 @click.option("--pieces", is_flag=True, help="Read and write what fsmt-bpe writes.")
 @click.option(
     "--precision",
@@ -181,6 +186,6 @@ def _decoder(options: dict[str, Any], models: tuple[str, ...], nbest: int | None
 
     tune_process(options["threads"])
     passed = {"prefix", "scorer", "strength", "device", "precision", "shortlist", "split"}
-    passed |= {"batch_size", *(field.name for field in fields(SearchSettings))}
+    passed |= {"two_pass", "batch_size", *(field.name for field in fields(SearchSettings))}
     chosen = {name: v for name, v in given(options | {"nbest": nbest}).items() if name in passed}
     return Decoder(models, languages, tell=note, **chosen)

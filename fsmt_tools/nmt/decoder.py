@@ -32,6 +32,7 @@ class Decoder:
         precision: str = "auto",
         shortlist: bool | None = None,
         split: bool = True,
+        two_pass: bool | None = None,
         batch_size: int | None = None,
         tell: Callable[[str], object] = bool,
         **search: Any,
@@ -57,11 +58,14 @@ class Decoder:
             "batch_size": batch_size,
             "strength": strength,
             "rewriting": bool(source) and source == self._target,
+            "two_pass": not model and self._target == "en" if two_pass is None else two_pass,
         }
         self._scorer, self._checked = scorer, False
         self._plain = Translator(self._models, self._search, **self._options)
         self._steered: tuple[Translator, Scorer] | None = None
         self.vocabulary, self.registers = self._plain.vocabulary, self._plain.registers
+        if two_pass:
+            self.registers.check(UNTAGGED)
 
     def translator(self, steered: bool) -> tuple[Translator, Scorer | None]:
         """The scorer is loaded only once a level is asked for, as most languages have none."""

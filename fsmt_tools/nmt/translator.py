@@ -63,15 +63,18 @@ class Translator:
         scorer: Scorer | None = None,
         strength: float = 1.0,
         rewriting: bool = False,
+        two_pass: bool = False,
     ) -> None:
         """Several models make an ensemble. Asking for fp32 turns the short cuts off by default.
 
         A `scorer` steers the search wherever a level is asked for. When `rewriting` text within
-        a language, a formal version loses its shouting.
+        a language, a formal version loses its shouting. With `two_pass`, a register is a rewrite of
+        the neutral translation, which needs a model that can do both.
         """
         loaded = [load_model(m) if isinstance(m, Path | str) else m for m in models]
         first, self._hooks, self._rewriting = loaded[0], hooks, rewriting
         self._scorer, self._strength = scorer if strength else None, strength
+        self._two_pass = two_pass and not rewriting
         self._device = hardware.choose_device(device)
         on_cpu = self._device.type == "cpu"
         self.precision = hardware.decoding_precision(precision, self._device)
@@ -168,8 +171,28 @@ class Translator:
             for part in parts
             if isinstance(part, Segment)
         }
+        styled = [key for key in sources if key[0] and self._two_pass]
+        neutral = {key: self._source(0.0, key[1]) for key in styled}
+        share = len(plans) / max(1, len(sources) + len(neutral))
+        plain = replace(search, nbest=1)
+        drafts = self._run(neutral.values(), plain, False, lambda done: advance(done * share))
+        for key, source in neutral.items():
+            if drafts[source]:
+                sources[key] = self._source(
+                    key[0], self.vocabulary.decode(drafts[source][0].pieces)
+                )
+        results = self._run(sources.values(), search, steered, lambda done: advance(done * share))
+        return {key: (source, results[source]) for key, source in sources.items()}
+
+    def _run(
+        self,
+        sources: Iterable[Source],
+        search: SearchSettings,
+        steered: bool,
+        advance: Callable[[int], object],
+    ) -> dict[Source, list[Hypothesis]]:
         results: dict[Source, list[Hypothesis]] = {}
-        for batch, padded in self._batches(sources.values()):
+        for batch, padded in self._batches(sources):
             level, steering = batch[0].level, None
             if steered and level and self._scorer:
                 steering = Steering(self._scorer, self.vocabulary.decode, level, self._strength)
@@ -177,8 +200,8 @@ class Translator:
             padded = padded.to(self._device)
             lists = beam_search(stepper, padded, choices, search, self._hooks, steering)
             results.update(zip(batch, lists, strict=True))
-            advance(len(plans) * len(batch) / len(sources))
-        return {key: (source, results[source]) for key, source in sources.items()}
+            advance(len(batch))
+        return results
 
     def _diverse(
         self, plans: list[Plan], advance: Callable[[float], object]

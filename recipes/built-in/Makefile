@@ -32,6 +32,11 @@ $(WORK)/second.tsv: $(WORK)/train.tsv
 $(WORK)/into-en/model.json: $(WORK)/first/model.json $(WORK)/second.tsv
 	fsmt-train --init $(<D) --overwrite -o $(@D) --batch-size 32 --epochs 1 --learning-rate 0.0003 \
 	  --warmup 5 --dev $(WORK)/dev.tsv $(WORK)/second.tsv
+	$(call strengthen,formal,4.4); $(call strengthen,informal,4.8)
+
+# A rewrite changes less than a translation into the register would. These weights over the rank of
+# 4 make up for that, as measured on the subtitles' dev set by the built-in scorer.
+strengthen = sed -i 's/"lora_alpha": [0-9.]*/"lora_alpha": $2/' $(@D)/$1/adapter_config.json
 
 # Each line under both tags; every 15th is for validation.
 tagged = awk -F'\t' '$(1) { print "<F> " $$1 "\t" $$2; print "<I> " $$1 "\t" $$3 }'

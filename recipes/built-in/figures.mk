@@ -10,8 +10,8 @@ out := $(WORK)/out
 into_english = fsmt-decode -m $(MODELS)/into-en
 style.base = fsmt-decode -m google/flan-t5-base --prefix "translate French to English: "
 style.neutral = $(into_english) -l fr-en
-style.formal = $(into_english) -l fr-en --formality formal
-style.informal = $(into_english) -l fr-en --formality informal
+style.formal = $(into_english) -l fr-en --two-pass --formality formal
+style.informal = $(into_english) -l fr-en --two-pass --formality informal
 # Of a stem SET.STYLE.
 set = $(basename $*)
 style = $(subst .,,$(suffix $*))
