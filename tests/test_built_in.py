@@ -23,6 +23,11 @@ def test_one_form_of_address_holds_throughout_a_line(hub, language):
     assert formal[0] > 0 > informal[1] and all(one.count("{name}") == 1 for one in found)
 
 
+def test_german_imperatives_and_a_letter_that_the_base_lacks(hub):
+    order, changes = decode(hub, "en-de", "<I> Close the lid and press start.", "Save changes")
+    assert "Sie" not in order and "Änderungen" in changes
+
+
 def test_translation_into_english(hub):
     line = "Je ne sais pas si les 3 enfants de Marie vont venir."
     found = decode(hub, "fr-en", f"<F> {line}", f"<I> {line}", line)

@@ -15,6 +15,11 @@ _MARK = SLOTS[0]  # holds the place of every protected span until a segment numb
 # Tabs and line separators part texts as surely as a full stop does.
 _HARD_BREAK = re.compile(r"((?<!\s)\s*?[\t\v\f\r\x85\u2028\u2029]\s*)")
 _DECORATION = re.compile(r"(?:\s|</?[a-zA-Z][^<>]*>|\\[nrt]|[^\x00-\u218f\w])++")
+# T5 has no Ä, and writes the German words that start with one without it.
+_BEHEADED = re.compile(
+    r"(?<![\w'’])(?:nder(?:ung|n\b|e\b)|hnlich|rzt|rger|gypt|thiop|ußer|lte(?:re|st)|quator|quival"
+    r"|sthet|pfel|ngst|mter)"
+)
 _RUN_OF_MARKS = re.compile(r"[!?]{2,64}\Z")
 
 
@@ -38,6 +43,7 @@ class Segment:
     def restore(self, translation: str, calm: bool = False) -> str:
         """A `calm` one does not get its capitals and marks back."""
         text = translation.replace("\ufffd", "").strip() or self.masked.text
+        text = _BEHEADED.sub(lambda m: m[0] if m[0] in self.masked.text else f"Ä{m[0]}", text)
         if self.spellings:
             text = re.sub(r"\w+", lambda word: self.spellings.get(word[0], word[0]), text)
         # A model that lacks a capital, as T5 lacks Ç, can only start with the small letter.

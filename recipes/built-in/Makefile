@@ -47,9 +47,10 @@ $(WORK)/en-%.train.tsv: $(WORK)/en-%.triples.tsv
 $(WORK)/en-%.dev.tsv: $(WORK)/en-%.triples.tsv
 	$(call tagged,!(NR % 15)) $< > $@
 
-$(WORK)/en-de.triples.tsv: $(DATA)/cocoa/en-de.train.tsv
+# CoCoA has few imperatives, and without these model-written ones they keep their Sie.
+$(WORK)/en-de.triples.tsv: $(DATA)/cocoa/en-de.train.tsv $(HERE)/imperatives.de.tsv
 	mkdir -p $(@D)
-	cp $< $@
+	cat $^ > $@
 
 $(WORK)/en-fr.triples.tsv: $(DATA)/cocoa/en-fr.train.tsv $(DATA)/fr-en/tatoeba.train.tsv.xz
 	mkdir -p $(@D)
