@@ -17,6 +17,7 @@ _UP, _DOWN = 2.5, 4.5
 _MARKED = 15.0  # for a scorer of marked forms, such as du and Sie
 # Only pieces within this many nats of the likeliest are open to steering: others change the sense.
 _GRADED_REACH, _MARKED_REACH = 2.0, 8.0
+_RIGHT_FORM = 0.15
 _HOPELESS = 10.0  # candidates this far behind are not worth scoring
 _NOT_WORDING = re.compile(r"[^\w']+")
 
@@ -57,7 +58,9 @@ class Steering:
         if isinstance(self._scorer, Categorical):
             # One wrong form spoils a line, and any number of right ones is as good as one.
             extremes = self._scorer.extremes(texts)
-            return torch.from_numpy(extremes[:, 0 if self._weight > 0 else 1])
+            worst = extremes[:, 0 if self._weight > 0 else 1]
+            # A right form earns little, or one would be put in where the source has none.
+            return torch.from_numpy(np.where(worst * self._weight > 0, worst * _RIGHT_FORM, worst))
         bare = [_NOT_WORDING.sub(" ", text).strip().capitalize() for text in texts]
         # A score is a mean of sorts, in which a late word would count for less than an early one.
         words = np.array([text.count(" ") + 1 for text in bare])

@@ -60,7 +60,14 @@ settings.de := --prefix "translate English to German: "
 # Smaller ranks keep the three models under 25 MB.
 settings.fr := --prefix "translate English to French: " --rank 3 --register-rank 1
 
-$(WORK)/en-%/model.json: $(WORK)/en-%.train.tsv $(WORK)/en-%.dev.tsv
-	fsmt-train --init google-t5/t5-base $(settings.$*) --overwrite -o $(@D) --dev $(word 2,$^) $<
+train = fsmt-train --init google-t5/t5-base $(settings.$1) --overwrite -o $(@D) --dev $(word 2,$^) $<
+
+# The base model leans so far towards Sie that short lines need the informal update stronger.
+$(WORK)/en-de/model.json: $(WORK)/en-de.train.tsv $(WORK)/en-de.dev.tsv
+	$(call train,de)
+	$(call strengthen,informal,2.6)
+
+$(WORK)/en-fr/model.json: $(WORK)/en-fr.train.tsv $(WORK)/en-fr.dev.tsv
+	$(call train,fr)
 
 include $(HERE)/figures.mk
