@@ -12,7 +12,9 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
+from statistics import mean, median
 from typing import Any
 
 import click
@@ -106,20 +108,33 @@ def _generate(device: str) -> System:
     return translate
 
 
-def _compare(systems: dict[str, Callable[[], System]], rows: list[list[str]], singles: int) -> None:
+def _compare(
+    systems: dict[str, Callable[[], System]], rows: list[list[str]], singles: int, rounds: int
+) -> None:
+    """The systems take turns, since a shared machine's speed drifts."""
     sources, references = map(list, zip(*rows, strict=True))
-    click.echo(f"{'':38}{'file, lines/s':>14}{'one line, ms':>14}{'BLEU':>7}  single = batched")
-    for name, make in systems.items():
-        translate = make()
+    threads = torch.get_num_threads()
+    ready = {name: make() for name, make in systems.items()}
+    torch.set_num_threads(threads)  # CTranslate2 sets the caller's OpenMP threads too
+    for translate in ready.values():
         translate(sources[:4])
-        began = time.perf_counter()
-        outputs = translate(sources)
-        middle = time.perf_counter()
-        alone = [translate([source])[0] for source in sources[:singles]]
-        each = (time.perf_counter() - middle) / singles * 1000
+
+    def turns(inputs: list[list[str]]) -> dict[str, list[tuple[float, list[str]]]]:
+        found: dict[str, list[tuple[float, list[str]]]] = {name: [] for name in ready}
+        for lines, (name, translate) in product(inputs, ready.items()):
+            began = time.perf_counter()
+            outputs = translate(lines)
+            found[name].append((time.perf_counter() - began, outputs))
+        return found
+
+    files, lines = turns([sources] * rounds), turns([[source] for source in sources[:singles]])
+    click.echo(f"{'':38}{'file, lines/s':>14}{'one line, ms':>14}{'BLEU':>7}  single = batched")
+    for name in ready:
+        rate = len(sources) / median(seconds for seconds, _ in files[name])
+        each = 1000 * mean(seconds for seconds, _ in lines[name])
+        outputs = files[name][0][1]
         bleu = sacrebleu.corpus_bleu(outputs, [references]).score
-        same = sum(map(str.__eq__, alone, outputs))
-        rate = len(sources) / (middle - began)
+        same = sum(alone == [line] for (_, alone), line in zip(lines[name], outputs, strict=False))
         click.echo(f"{name:38}{rate:14.1f}{each:14.1f}{bleu:7.2f}  {same} of {singles}")
 
 
@@ -129,9 +144,10 @@ def _compare(systems: dict[str, Callable[[], System]], rows: list[list[str]], si
     "--corpus", help="For marian: pairs enough to learn 32,000 pieces a side, as Opus-MT has."
 )
 @click.option("--singles", default=30, help="Sentences that are also given one at a time.")
+@click.option("--rounds", default=3, help="Times that the file is translated; the median counts.")
 @click.option("--only", default="", help="Run the systems whose names match this pattern.")
 @click.pass_obj
-def cpu(data: Any, model: str, singles: int, only: str, corpus: str) -> None:
+def cpu(data: Any, model: str, singles: int, rounds: int, only: str, corpus: str) -> None:
     """Decode beside CTranslate2 in int8, at each of its thread settings."""
     rows, _, work = data
     name, length = T5, None
@@ -151,9 +167,8 @@ def cpu(data: Any, model: str, singles: int, only: str, corpus: str) -> None:
     if not length:
         systems["fsmt --prune 0"] = partial(ours, prune=0)
         systems["fsmt --precision fp32"] = partial(ours, precision="fp32")
-    _compare(
-        {label: make for label, make in systems.items() if re.search(only, label)}, rows, singles
-    )
+    chosen = {label: make for label, make in systems.items() if re.search(only, label)}
+    _compare(chosen, rows, singles, rounds)
 
 
 @main.command()
@@ -164,7 +179,7 @@ def gpu(data: Any) -> None:
         "fsmt-decode": partial(_ours, T5, None, device="cuda"),
         "transformers": partial(_generate, "cuda"),
     }
-    _compare(systems, data[0], 30)
+    _compare(systems, data[0], 30, 3)
 
 
 @main.command()

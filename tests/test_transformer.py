@@ -22,6 +22,7 @@ from fsmt_tools.nmt.shortlist import Chooser
 from fsmt_tools.nmt.transformer.arithmetic import _GeluTanh
 from fsmt_tools.nmt.transformer.graphs import GraphedStepper
 from fsmt_tools.nmt.transformer.network import TransformerNetwork
+from fsmt_tools.nmt.transformer.reading import GridReading, Reading
 from fsmt_tools.nmt.translator import Translator
 from fsmt_tools.text.subwords import END, PAD
 
@@ -139,6 +140,22 @@ def test_cuda_graphs_translate_as_the_cpu_does(hub, precision):
     assert [best[0].text for best in found[::2]] == [best[0].text for best in expected[::2]]
 
 
+@pytest.mark.parametrize(
+    ("reading", "live"), [(Reading, [0, 1, 1, 5]), (Reading, range(6)), (GridReading, range(6))]
+)
+def test_cached_attention_is_torchs(reading, live):
+    live = torch.tensor(live)
+    query, (keys, values) = torch.randn(3, 2, 4, 8), torch.randn(2, 3, 4, 16, 8)
+    bias = torch.randn(3, 2, 4, 16).masked_fill(torch.arange(16) > 12, -torch.inf)
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        query.transpose(1, 2), keys, values, bias.transpose(1, 2), scale=0.3
+    )
+    cache = [keys.mT.contiguous(), values]
+    read = reading(cache, live // 2, bias.flatten(0, 1)[live], 0.3)
+    found = read(query.view(6, -1)[live], cache)
+    torch.testing.assert_close(found, expected.transpose(1, 2).reshape(6, -1)[live])
+
+
 def test_the_quick_gelu_and_its_gradient():
     x = torch.linspace(-8, 8, 99, dtype=torch.float64, requires_grad=True)
     torch.testing.assert_close(_GeluTanh.apply(x), torch.nn.functional.gelu(x, approximate="tanh"))
@@ -152,6 +169,20 @@ def test_neighbours_change_nothing(hub, toy, precision):
     together = [best[0].text for best in translator.translate(lines)]
     assert together == [translator.translate([line])[0][0].text for line in lines]
     assert "Adresse" in together[12]
+
+
+@pytest.mark.parametrize("precision", ["fp32", *PRECISIONS])
+def test_threads_change_nothing(marian, model, toy, precision):
+    before, found = torch.get_num_threads(), []
+    lines = [f"<F> {line}" for line in lines_of(toy / "test.fr")[:30]]
+    for threads in 1, 2:
+        torch.set_num_threads(threads)
+        for folder, texts in (model, lines), (marian, TEXTS * 2):
+            translator = Translator([folder], precision=precision, device="cpu", batch_size=2)
+            found.append([best[0].text for best in translator.translate(texts)])
+        assert torch.get_num_threads() == threads
+    torch.set_num_threads(before)
+    assert found[:2] == found[2:]
 
 
 def test_real_text(hub):

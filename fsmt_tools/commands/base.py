@@ -104,13 +104,17 @@ def _fail(program: str, error: FsmtError) -> NoReturn:
     sys.exit(1)
 
 
+def collect_rarely() -> None:
+    """Imports and batches make many objects but few cycles, none worth finding at the exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def tune_for_text() -> None:
     """Settings for a process that only filters text. They must come before numpy is imported."""
     # Work is spread over processes, so these threads would only be slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Batches make many lists and tuples but no cycles, and none is worth finding at the exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    collect_rarely()
     # Once a block this large has been freed, glibc keeps smaller ones for the next batch.
     bytes(30_000_000)
 

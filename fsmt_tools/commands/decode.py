@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fsmt_tools.commands.base import command, filter_options, note
+from fsmt_tools.commands.base import collect_rarely, command, filter_options, note
 from fsmt_tools.commands.neural import hardware_options, language_pair, prefix_option
 from fsmt_tools.commands.settings import given, setting
 from fsmt_tools.errors import FsmtError
@@ -113,6 +113,7 @@ def decode(
     own defaults for the beam and the lengths.
     """
     _check(options, models, formality, nbest)
+    collect_rarely()
 
     from tqdm import tqdm
 

@@ -9,7 +9,7 @@ import torch
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.parallel import cores
 
-_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_MAX = 1, -1, -4
+_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = 1, -1, -4, -8
 _HEAP = 2000 << 20
 
 
@@ -26,6 +26,7 @@ def tune_process(threads: int | None) -> None:
     libc = ctypes.CDLL(None)
     if hasattr(libc, "mallopt") and hasattr(mmap, "MADV_HUGEPAGE"):
         libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_ARENA_MAX, 1)  # other threads' arenas heed none of this
         libc.mallopt(_M_MXFAST, 0)  # small blocks that are kept apart break the heap up
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         # Every step reads all the weights, which is quicker through huge pages. This block is

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fsmt_tools.nmt import hardware
+from fsmt_tools.nmt import hardware, threads
 
 Linear = Callable[[Tensor], Tensor]
 Prepare = Callable[[Tensor, Tensor | None], Linear]  # from a weight and a bias
@@ -21,11 +21,13 @@ def frozen(weight: Tensor, bias: Tensor | None, precision: str, pack: bool = Tru
     dtype = hardware.float_type(precision)
     weight, bias = weight.detach().to(dtype), None if bias is None else bias.detach().to(dtype)
     if not _suits_onednn(weight):
-        return lambda x: F.linear(x.to(dtype), weight, bias)
+        multiply = threads.product(F.linear, weight.numel())
+        return lambda x: multiply(x.to(dtype), weight, bias)
     # At a few dozen rows, oneDNN is up to three times as fast as the BLAS behind F.linear.
     if pack:
         weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 64)
-    return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(dtype), weight, bias, "none", [], "")
+    multiply = threads.product(torch.ops.mkldnn._linear_pointwise, weight.numel())
+    return lambda x: multiply(x.to(dtype), weight, bias, "none", [], "")
 
 
 def _suits_onednn(weight: Tensor) -> bool:
@@ -48,14 +50,15 @@ def int8(
     packed = torch.ops.onednn.qlinear_prepack(weight, [64, weight.shape[1]])
     zeros = torch.zeros(len(scales), dtype=torch.long)
     middle = torch.full(weight.shape[1:], 128.5)  # as a scalar, it would not be vectorised
-    multiply = torch.ops.onednn.qlinear_pointwise.default
+    multiply = threads.product(torch.ops.onednn.qlinear_pointwise.default, weight.numel())
 
     def apply(x: Tensor) -> Tensor:
         # A scale for each row, so that no sentence depends on its neighbours in the batch.
-        scale = x.abs().amax(-1, keepdim=True).clamp_(min=1e-12)  # [..., 1]
+        # A row of zeros is rounded to nonsense, which its scale turns into zeros again.
+        scale = x.abs().amax(-1, True)  # [..., 1]
         rows = torch.addcdiv(middle, x, scale, value=127)
         # torch vectorises the two conversions, but not the direct one.
-        rows = (rows.to(torch.int16) if len(rows) > 16 else rows).to(torch.uint8)
+        rows = (rows.short() if rows.shape[0] > 16 else rows).byte()
         y = multiply(rows, 1 / 127, 128, packed, scales, zeros, None, 1.0, 0, dtype, "none", [], "")
         return y.mul_(scale) if bias is None else torch.addcmul(bias, y, scale, out=y)
 

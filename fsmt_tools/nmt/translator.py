@@ -2,7 +2,9 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import chain, groupby, zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from fsmt_tools.errors import FsmtError
 from fsmt_tools.formality.scorer import Scorer
-from fsmt_tools.nmt import hardware
+from fsmt_tools.nmt import hardware, threads
 from fsmt_tools.nmt.model import Model, load_model
 from fsmt_tools.nmt.pretrained import Pretrained
 from fsmt_tools.nmt.registers import Registers
@@ -20,12 +22,14 @@ from fsmt_tools.nmt.search import Hook, Hypothesis, beam_search, rescore
 from fsmt_tools.nmt.settings import SearchSettings
 from fsmt_tools.nmt.shortlist import Chooser
 from fsmt_tools.nmt.steering import Steering
+from fsmt_tools.nmt.stepper import Stepper
 from fsmt_tools.text.alphabet import Alphabet
 from fsmt_tools.text.segments import Segment, Segmenter
 from fsmt_tools.text.subwords import END, PAD
 from fsmt_tools.text.tags import LEVELS, UNTAGGED, split_tag
 
 _PRUNE = 1.5
+_FEW = 8  # sentences, whose steps are mostly the reading of the weights
 
 
 class Source(NamedTuple):
@@ -101,7 +105,9 @@ class Translator:
             split,
         )
         beam = max(search.beam, search.nbest)
-        rows = 2560 if not on_cpu else 384 if search.prune else 192
+        # Hooks and scorers need not be safe in threads.
+        self._workers = threads.searches() if on_cpu and not (hooks or self._scorer) else 1
+        rows = 2560 if not on_cpu else (384 if search.prune else 192) // min(2, self._workers)
         self._batch_size = batch_size or max(1, rows // beam)
         self._batch_pieces = self._batch_size * (
             1 << 20 if batch_size else 20 if search.prune else 40
@@ -148,7 +154,7 @@ class Translator:
     def _source(self, level: float, text: str) -> Source:
         return Source(level, (*self.vocabulary.encode(text, self.registers.tag(level)), END))
 
-    def _batches(self, sources: Iterable[Source]) -> Iterator[tuple[list[Source], torch.Tensor]]:
+    def _batches(self, sources: Iterable[Source]) -> Iterator[list[Source]]:
         """Each distinct source once, beside others of its level and length."""
         ordered = sorted(set(sources), key=lambda one: (one.level, len(one.pieces), one.pieces))
         for _, group in groupby(ordered, lambda source: source.level):
@@ -156,7 +162,7 @@ class Translator:
             while alike:  # from the longest, whose caches bound the batch
                 size = min(self._batch_size, max(1, self._batch_pieces // len(alike[-1].pieces)))
                 alike, batch = alike[:-size], alike[-size:]
-                yield batch, pad_sequence([torch.tensor(one.pieces) for one in batch], True, PAD)
+                yield batch
 
     def _find(
         self,
@@ -192,16 +198,23 @@ class Translator:
         advance: Callable[[int], object],
     ) -> dict[Source, list[Hypothesis]]:
         results: dict[Source, list[Hypothesis]] = {}
-        for batch, padded in self._batches(sources):
-            level, steering = batch[0].level, None
-            if steered and level and self._scorer:
-                steering = Steering(self._scorer, self.vocabulary.decode, level, self._strength)
-            stepper, choices = self.registers.stepper(level), self._choose(padded, self._device)
-            padded = padded.to(self._device)
-            lists = beam_search(stepper, padded, choices, search, self._hooks, steering)
-            results.update(zip(batch, lists, strict=True))
-            advance(len(batch))
+        for level, group in groupby(self._batches(sources), lambda batch: batch[0].level):
+            run = partial(self._search_batch, self.registers.stepper(level), search, steered)
+            for found in threads.each(run, list(group), self._workers):
+                results.update(found)
+                advance(len(found))
         return results
+
+    def _search_batch(
+        self, stepper: Stepper, search: SearchSettings, steered: bool, batch: list[Source]
+    ) -> dict[Source, list[Hypothesis]]:
+        level, steering, padded = batch[0].level, None, _padded(batch)
+        if steered and level and self._scorer:
+            steering = Steering(self._scorer, self.vocabulary.decode, level, self._strength)
+        with threads.products_only() if len(batch) <= _FEW else nullcontext():
+            choices, padded = self._choose(padded, self._device), padded.to(self._device)
+            lists = beam_search(stepper, padded, choices, search, self._hooks, steering)
+        return dict(zip(batch, lists, strict=True))
 
     def _diverse(
         self, plans: list[Plan], advance: Callable[[float], object]
@@ -217,7 +230,8 @@ class Translator:
         wanted: dict[Source, dict[tuple[int, ...], Hypothesis]] = {}
         for (_, text), (_, hypotheses) in found.items():
             wanted.setdefault(neutral[text], {}).update((tuple(h.pieces), h) for h in hypotheses)
-        for batch, padded in self._batches(wanted):
+        for batch in self._batches(wanted):
+            padded = _padded(batch)
             targets = [list(map(list, wanted[source])) for source in batch]
             choices = Chooser(self.vocabulary, [])(padded, self._device)
             padded = padded.to(self._device)
@@ -266,3 +280,7 @@ class Translator:
             )
             best = heapq.nlargest(self._search.nbest, longer, key=lambda entry: entry[0])
         return [line for _, line in best]
+
+
+def _padded(batch: list[Source]) -> torch.Tensor:
+    return pad_sequence([torch.tensor(source.pieces) for source in batch], True, PAD)

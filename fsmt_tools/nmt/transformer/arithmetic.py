@@ -55,7 +55,8 @@ class Pass:
         dtype: torch.dtype,
         drop: Callable[[Tensor], Tensor] = lambda x: x,
     ) -> None:
-        self.shape, self.dtype = shape, dtype
+        # Attention's type. On a CPU, bf16 would compile and keep kernels for each pair of lengths.
+        self.shape, self.dtype = shape, torch.float32 if tensors["embedding"].is_cpu else dtype
         self._tensors, self._linears, self._drop = tensors, linears, drop
         self._activate = _ACTIVATIONS[shape.activation]
 
@@ -135,8 +136,7 @@ class Pass:
         query, keys, values, bias = parts
         scale = self.shape.attention_scale
         if query.is_cpu:  # where the fused kernel is the slower one at these lengths
-            energies = torch.add(bias, (keys @ query.mT).mT, alpha=scale)
-            return energies.softmax(-1).to(self.dtype) @ values
+            return torch.add(bias, query @ keys.mT, alpha=scale).softmax(-1) @ values
         bias = bias.to(self.dtype).expand(*query.shape[:3], -1)
         return F.scaled_dot_product_attention(query, keys, values, bias, scale=scale)
 
@@ -152,8 +152,8 @@ class Pass:
     def _normalise(self, name: str, x: Tensor) -> Tensor:
         weight, epsilon = self._tensors[f"{name}.weight"], self.shape.epsilon
         if self.shape.family == "t5":
-            return F.rms_norm(x, weight.shape, weight, epsilon)
-        return F.layer_norm(x, weight.shape, weight, self._tensors[f"{name}.bias"], epsilon)
+            return torch.rms_norm(x, weight.shape, weight, epsilon)
+        return torch.layer_norm(x, weight.shape, weight, self._tensors[f"{name}.bias"], epsilon)
 
 
 class Rows:
@@ -177,18 +177,18 @@ class Rows:
     def heads(self, x: Tensor, run: Pass) -> Tensor:
         """Stacked projections [rows, ...] as [projections, sentences, heads, length, size]."""
         heads, size, (sentences, length) = run.shape.heads, run.shape.head_size, self._grid
-        x = x.to(run.dtype).unflatten(1, (-1, heads, size))
+        x = x.to(run.dtype)
         if self._wanted is None:
-            return x.unflatten(0, self._grid).permute(2, 0, 3, 1, 4).contiguous()
-        _, origins = self._indices(x.shape[1], heads)
+            return x.view(sentences, length, -1, heads, size).permute(2, 0, 3, 1, 4).contiguous()
+        _, origins = self._indices(x.shape[1] // (heads * size), heads)
         return x.reshape(-1, size).index_select(0, origins).view(-1, sentences, heads, length, size)
 
     def join(self, x: Tensor) -> Tensor:
         """[sentences, heads, length, size] to [rows, heads * size]."""
         if self._wanted is None:
-            return x.transpose(1, 2).flatten(2).flatten(0, 1)
+            return x.transpose(1, 2).reshape(self._grid.numel(), -1)
         places, _ = self._indices(1, x.shape[1])
-        return x.flatten(0, 2).index_select(0, places).view(len(self._wanted), -1)
+        return x.flatten(0, 2).index_select(0, places).view(self._wanted.shape[0], -1)
 
     def _indices(self, parts: int, heads: int) -> tuple[Tensor, Tensor]:
         """Where each head of each row lies in the grid's layout, and the reverse. Cells that are

@@ -2,7 +2,7 @@
 
 All of a sentence's hypotheses keep their keys and values in one row of slots. Each attends over
 the whole row, through a mask that shows it only its ancestors. Choosing parents then moves the
-masks alone, and a sentence's keys are read once for its whole beam, as those of its source are.
+masks alone, and a sentence's beam shares one copy of its keys, as it does of its source's.
 Slots that no hypothesis descends from are used again, so a row is little longer than a prefix.
 
 Rounding to int8 magnifies the last bit of a sum into another word. So a sentence's slots do not
@@ -23,6 +23,7 @@ from fsmt_tools.nmt import linear
 from fsmt_tools.nmt.hardware import float_type
 from fsmt_tools.nmt.stepper import Choices, log_probabilities
 from fsmt_tools.nmt.transformer.arithmetic import Pass, Rows
+from fsmt_tools.nmt.transformer.reading import Cache, GridReading, Reading
 from fsmt_tools.nmt.transformer.shape import Shape
 from fsmt_tools.text.subwords import PAD
 
@@ -52,10 +53,10 @@ def _prepare(
 class Search:
     output: linear.Linear
     penalty: Tensor  # [sentences or 1, 1, columns]
-    padding: Tensor  # [sentences, 1, 1, source]
+    padding: Tensor  # [sentences, 1, source]
     ancestry: Tensor  # [sentences, beam, slots], true at a hypothesis's own pieces
     places: Tensor  # [sentences, slots], the step at which each was written
-    caches: dict[str, Tensor]  # by block: keys and values [sentences, heads, slots, size] of each
+    caches: dict[str, Cache]  # by block
     steps: int = 0
 
 
@@ -72,9 +73,7 @@ class TransformerStepper:
         output = {key: tensors[key] for key in tensors if owners[key] == "output"}
         self._prepare_output = partial(_prepare, output, "output", precision)
         self._output: tuple[Tensor, linear.Linear] | None = None  # for the last choice of pieces
-        # On a CPU, attention's many small products are no faster in bf16.
-        dtype = torch.float32 if rest["embedding"].is_cpu else float_type(precision)
-        self._pass = Pass(shape, rest, linears, dtype)
+        self._pass = Pass(shape, rest, linears, float_type(precision))
 
     def start(self, source: Tensor, choices: Choices) -> Search:
         run, source = self._pass, F.pad(source, (0, -source.shape[1] % _VECTOR), value=PAD)
@@ -82,16 +81,18 @@ class TransformerStepper:
         rows = Rows(source.shape, real)
         memory, caches = run.encode(source, rows), {}
         for layer in range(self._shape.layers[1]):
-            cross = rows.heads(run.recall(f"decoder.{layer}.cross", memory), run)
-            caches[f"decoder.{layer}.cross"] = cross
-            caches[f"decoder.{layer}.self"] = cross[:, :, :, :0]
-        if not (self._output and self._output[0].equal(choices.pieces)):
-            self._output = choices.pieces, self._prepare_output(choices.pieces)
+            keys, values = rows.heads(run.recall(f"decoder.{layer}.cross", memory), run)
+            keys, values = keys.mT.contiguous(), values.clone()
+            caches[f"decoder.{layer}.cross"] = [keys, values]
+            caches[f"decoder.{layer}.self"] = [keys[..., :0], values[:, :, :0]]
+        output = self._output  # which a search in another thread may replace
+        if not (output and output[0].equal(choices.pieces)):
+            output = self._output = choices.pieces, self._prepare_output(choices.pieces)
         nothing = source[:, :0]
         state = Search(
-            self._output[1],
+            output[1],
             choices.penalty,
-            run.padding(source),
+            run.padding(source)[:, 0],
             nothing[:, None].bool(),
             nothing,
             caches,
@@ -122,7 +123,8 @@ class TransformerStepper:
                 F.pad(x, (0, more)) for x in (taken, state.ancestry, state.places)
             )
             for name in filter(lambda name: name.endswith("self"), state.caches):
-                state.caches[name] = F.pad(state.caches[name], (0, 0, 0, more))
+                keys, values = state.caches[name]
+                state.caches[name] = [F.pad(keys, (0, more)), F.pad(values, (0, 0, 0, more))]
         new = taken.byte().argsort(stable=True)[:, :beam]
         state.places.scatter_(1, new, state.steps)
         state.ancestry.scatter_(2, new[:, :, None], True)
@@ -145,7 +147,7 @@ class TransformerStepper:
             for name, cache in state.caches.items():
                 for side in cache if len(moved) else ():
                     side.index_copy_(0, moved, side.index_select(0, sentences[moved]))
-                state.caches[name] = cache[:, : len(sentences)]
+                state.caches[name] = [side[: len(sentences)] for side in cache]
             state.padding, state.ancestry, state.places = (
                 x[sentences] for x in (state.padding, state.ancestry, state.places)
             )
@@ -156,24 +158,34 @@ class TransformerStepper:
 
     def _decode(self, state: Search, previous: Tensor, new: Tensor, live: Tensor | None) -> Tensor:
         """The decoder's output [rows, size] for the `live` hypotheses, or for all."""
-        run, heads, rows = self._pass, self._shape.heads, Rows(previous.shape, live)
-        place = state.places[0].gather(0, new[0, :1])
-        distances = run.distances("decoder", state.places - place).transpose(0, 1)
-        within_bias = torch.where(state.ancestry[:, None], distances[:, :, None], -math.inf)
-        # Where each head of each row goes, in a cache taken as [sentences * heads * slots, size].
-        starts = torch.arange(len(new) * heads, device=new.device).view(-1, 1, heads)
-        targets = rows.pack(starts * state.places.shape[1] + new[:, :, None]).flatten()
+        run, shape, rows = self._pass, self._shape, Rows(previous.shape, live)
+        arange = partial(torch.arange, device=new.device)
+        owners = rows.pack(arange(len(new))[:, None].expand_as(new))  # [rows]
+        place, slots = state.places[0].gather(0, new[0, :1]), state.places.shape[1]
+        distances = run.distances("decoder", state.places - place).transpose(0, 1)[owners]
+        bias = torch.where(rows.pack(state.ancestry)[:, None], distances, -math.inf)
+        reading = GridReading if live is None and not new.is_cpu else Reading
+        own, source = (
+            reading(state.caches[f"decoder.0.{kind}"], owners, mask, shape.attention_scale)
+            for kind, mask in (("self", bias), ("cross", state.padding[owners]))
+        )
+        # Where each number of a new key goes, and each head of a new value.
+        size, slot = shape.head_size, rows.pack(new)[:, None]
+        width = shape.heads * size
+        key_places = ((owners[:, None] * width + arange(width)) * slots + slot).view(-1)
+        value_places = ((owners[:, None] * shape.heads + arange(shape.heads)) * slots + slot).view(
+            -1
+        )
 
         def within(name: str, projections: Tensor) -> Tensor:
-            query, *fresh = projections.to(run.dtype).chunk(3, -1)
-            cache = state.caches[name].unbind()
-            for side, x in zip(cache, fresh, strict=True):
-                side.view(-1, side.shape[-1]).index_copy_(0, targets, x.reshape(len(targets), -1))
-            return rows.join(run.attend(rows.heads(query, run)[0], *cache, within_bias))
+            parts = projections.to(run.dtype).view(-1, 3, width).transpose(0, 1).contiguous()
+            (query, key, value), cache = parts.unbind(), state.caches[name]
+            cache[0].view(-1).scatter_(0, key_places, key.view(-1))
+            cache[1].view(-1, size).index_copy_(0, value_places, value.view(-1, size))
+            return own(query, cache)
 
         def across(name: str, query: Tensor) -> Tensor:
-            keys, values = state.caches[name]
-            return rows.join(run.attend(rows.heads(query, run)[0], keys, values, state.padding))
+            return source(query.to(run.dtype), state.caches[name])
 
         return run.stack(
             "decoder", run.embed("decoder", rows.pack(previous), place), within, across
