@@ -113,6 +113,16 @@ def test_fine_tuning_resumes_exactly(base, toy):
     assert "differs in rank" in refusal(f"{train} -o b --max-updates 9 --continue --rank 2")
 
 
+def test_one_register_can_be_trained_alone(adapter, toy):
+    train = f"fsmt-train --init {adapter} --registers-only --max-updates 3 -o new"
+    run(f"grep '^<I>' {toy}/dev.tagged > informal; {train} informal --dev informal")
+    files = [Path(part, "adapter_model.safetensors") for part in (".", "formal", "informal")]
+    same = [(adapter / file).read_bytes() == ("new" / file).read_bytes() for file in files]
+    assert same == [True, True, False]
+    assert "no tagged pairs" in refusal(f"{train}2 {toy}/dev.tsv --dev {toy}/dev.tsv")
+    assert "not both" in run(f"{train}3 --full informal --dev informal", status=2).err
+
+
 def test_an_adapter_notices_another_base(adapter, toy):
     manifest = shutil.copytree(adapter, Path("copy")) / "model.json"
     details = json.loads(manifest.read_text())

@@ -15,7 +15,8 @@ S = TypeVar("S")
 def setting(settings: Any, flags: str, kind: Any, help: str) -> Callable[[F], F]:
     """An option for a field of a settings class, which is where its default is written."""
     name = flags.partition("/")[0].removeprefix("--").replace("-", "_")
-    return click.option(flags, type=kind, default=getattr(settings, name), help=help)
+    form = {"is_flag": True} if kind is bool else {"type": kind}
+    return click.option(flags, default=getattr(settings, name), help=help, **form)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -46,6 +46,9 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @setting(AdapterSettings, "--lora/--full", bool, "Train a small adapter, or all of its weights.")
 @setting(AdapterSettings, "--rank", click.IntRange(1, 256), "Of the adapter's part for all text.")
 @setting(AdapterSettings, "--register-rank", click.IntRange(1, 256), "Of each register's part.")
+@setting(
+    AdapterSettings, "--registers-only", bool, "Train those alone: neutral output stays the same."
+)
 @click.option("--bpe", type=click.Path(path_type=Path), help="Use this subword model or folder's.")
 @setting(TrainingSettings, "--bpe-size", _COUNT, "Pieces to learn without --bpe.")
 @click.option(
@@ -212,6 +215,8 @@ def _origin(
         return origin, model.settings.training
     adapter = collect(AdapterSettings(), options)
     only("prefix", *asdict(adapter))
+    if adapter.registers_only and not adapter.lora:
+        raise click.UsageError("give --registers-only or --full, not both")
     return FineTuning(model, adapter), adapter.training
 
 

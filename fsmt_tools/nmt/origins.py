@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from torch import Tensor
 
 from fsmt_tools import manifest
+from fsmt_tools.errors import FsmtError
 from fsmt_tools.nmt import pretrained
 from fsmt_tools.nmt.dataset import Dataset, Pair
 from fsmt_tools.nmt.lstm import LstmNetwork
@@ -154,8 +155,10 @@ class FineTuning:
 
     def network(self, frequencies: Tensor, tags: set[str]) -> Network:
         model, own = self._model, self._settings
+        if own.registers_only and tags == {UNTAGGED}:
+            raise FsmtError("--registers-only has no tagged pairs", "tag them with fsmt-tag")
         wanted = (
-            own.rank,
+            own.rank * (not own.registers_only),
             own.register_rank * (FORMAL in tags),
             own.register_rank * (INFORMAL in tags),
         )
@@ -169,6 +172,7 @@ class FineTuning:
             start=model.vocabulary.start,
             frozen=own.lora,
             ranks=(ranks[0] * own.lora, *ranks[1:]),
+            registers_only=own.registers_only,
             dropout=own.dropout,
         )
         if model.adapter_files:

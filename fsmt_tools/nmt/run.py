@@ -32,7 +32,7 @@ _CHECKPOINT, _IDENTITY = "checkpoint.safetensors", "identity.json"
 _UNDER_WAY = "under-way.json"
 _START_AGAIN = "delete it to start again"
 # What a run had if its record does not say.
-_UNRECORDED = {"arch": "lstm", "moses": [], "warmup": 0}
+_UNRECORDED = {"arch": "lstm", "moses": [], "warmup": 0, "registers_only": False}
 
 
 @dataclass(frozen=True)

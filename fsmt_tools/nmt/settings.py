@@ -62,6 +62,7 @@ class AdapterSettings:
     lora: bool = True  # False: train all of its weights
     rank: int = 4
     register_rank: int = 2
+    registers_only: bool = False  # what untagged lines get stays as it is
     dropout: float = 0.0
 
     @property

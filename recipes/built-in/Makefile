@@ -29,13 +29,21 @@ $(WORK)/second.tsv: $(WORK)/train.tsv
 	$(script)/terse.py $(DATA) $< > $@
 
 # Only the last checkpoint is validated: the dev set has none of what is learnt here.
-$(WORK)/into-en/model.json: $(WORK)/first/model.json $(WORK)/second.tsv
+$(WORK)/second/model.json: $(WORK)/first/model.json $(WORK)/second.tsv
 	fsmt-train --init $(<D) --overwrite -o $(@D) --batch-size 32 --epochs 1 --learning-rate 0.0003 \
 	  --warmup 5 --dev $(WORK)/dev.tsv $(WORK)/second.tsv
 	$(call strengthen,formal,4.4); $(call strengthen,informal,4.8)
 
+$(WORK)/third.tsv: $(WORK)/train.tsv
+	$(script)/restraint.py $(DATA) $(WORK) > $@
+
+$(WORK)/into-en/model.json: $(WORK)/second/model.json $(WORK)/third.tsv
+	grep '^<I> ' $(WORK)/dev.tsv | fsmt-train --init $(<D) --registers-only --overwrite -o $(@D) \
+	  --batch-size 32 --epochs 1 --warmup 5 --dev - $(WORK)/third.tsv
+	$(call strengthen,informal,5.2)
+
 # A rewrite changes less than a translation into the register would. These weights over the rank of
-# 4 make up for that, as measured on the subtitles' dev set by the built-in scorer.
+# 4 make up for that, as measured on dev subtitles and TED talks, by the built-in scorer and BLEU.
 strengthen = sed -i 's/"lora_alpha": [0-9.]*/"lora_alpha": $2/' $(@D)/$1/adapter_config.json
 
 # Each line under both tags; every 15th is for validation.

@@ -51,12 +51,13 @@ class TransformerNetwork(nn.Module):
         start: tuple[int, ...] | None = None,
         frozen: bool = False,
         ranks: tuple[int, ...] = (0, 0, 0),
+        registers_only: bool = False,
         dropout: float = 0,
     ) -> None:
         """A pretrained decoder has its own `start` to read. `ranks` are the adapter blocks'."""
         super().__init__()
         self.shape, self._dropout, self._frozen = shape, dropout, frozen
-        self._names = list(tensors)
+        self._names, self._registers_only = list(tensors), registers_only
         self.output_bias: Tensor
         for name, tensor in tensors.items():
             # Pretrained models never learnt an output bias, and T5's files have no place for one.
@@ -129,7 +130,11 @@ class TransformerNetwork(nn.Module):
     def _factors(self, name: str) -> tuple[Tensor, Tensor]:
         """[parts, rank, inputs] and [parts, outputs, rank], a part for each stacked module."""
         gain = getattr(self, _flat(f"{name}.gain"))
-        return self.downs[_flat(name)], self.ups[_flat(name)] * gain
+        down, up = self.downs[_flat(name)], self.ups[_flat(name)]
+        if self._registers_only:
+            down = torch.where(self.blocks[:, None] > 0, down, down.detach())
+            up = torch.where(self.blocks > 0, up, up.detach())
+        return down, up * gain
 
     @torch.no_grad()
     def adapter(self) -> Adapter:

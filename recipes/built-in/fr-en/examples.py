@@ -4,6 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -207,6 +208,18 @@ class Examples:
             yield from self._rewrite(INFORMAL, source or english, english)
             if self._chance.random() < 0.2 and (row := next(alternatives, None)):
                 yield from self._rewrite(INFORMAL, row[2], row[1])
+
+    def conversation(self) -> Iterator[Example]:
+        """Plain talk. Half is picked for its rules, and much of the rest stays as it is."""
+        chat = of_length((sentence for run in self._chat for sentence in run), 2, 20)
+        lines = self._shuffled(
+            self._shuffled(chat)[:15_000] + [e for _, e in self._tatoeba[:30_000]]
+        )
+        changes = [words(line) ^ words(self._registers.casual(line)) for line in lines]
+        for english in chain(*zip(lines, self._rare_first(lines, changes), strict=True)):
+            if target := self._in_register(INFORMAL, english):
+                dash = "- " * (self._chance.random() < 0.05)
+                yield Example(english, INFORMAL, *self._renamed(dash + english, dash + target))
 
     def identity(self) -> Iterator[Example]:
         debates = of_length((english for _, english in self._checked("europarl")), 6, 18)

@@ -10,6 +10,7 @@ from `classes.txt`. `!` negates it and `&` joins two. The longest phrase wins, t
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,12 +70,12 @@ class Rule(NamedTuple):
 
 
 class Paraphraser:
-    def __init__(self, table: str, direction: str, classes: Classes) -> None:
+    def __init__(self, tables: str, direction: str, classes: Classes) -> None:
         self._classes = classes
         self._rules: dict[str, list[Rule]] = defaultdict(list)
-        for entry in entries(table):
+        for entry in chain(*map(entries, tables.split())):
             if not (match := _RULE.fullmatch(entry)):
-                raise ValueError(f"{table}: not a rule: {entry}")
+                raise ValueError(f"{tables}: not a rule: {entry}")
             before, left, sign, right, after = (part.strip() for part in match.groups(""))
             if sign in ("=", direction):
                 olds, news = (left, right) if direction == ">" else (right, left)

@@ -58,12 +58,12 @@ def learn_classes(sentences: Sequence[str]) -> Classes:
 
 
 class Registers:
-    def __init__(self, classes: Classes) -> None:
+    def __init__(self, classes: Classes, loose: bool = True) -> None:
         self._participles = classes["PARTICIPLE"] - classes["VERB"]
         self._expand = Paraphraser("contractions", ">", classes)
         self._contract = Paraphraser("contractions", "<", classes)
         self._raise = Paraphraser("registers", ">", classes)
-        self._lower = Paraphraser("registers", "<", classes)
+        self._lower = Paraphraser("registers loose" if loose else "registers", "<", classes)
         self._standard = Paraphraser("slang", ">", classes)
 
     def _clitic(self, match: re.Match[str]) -> str:

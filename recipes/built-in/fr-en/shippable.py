@@ -53,11 +53,11 @@ def same_facts(one: str, other: str) -> bool:
 
 
 class Corpora:
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, loose: bool = True) -> None:
         self.data = data
         self.tatoeba = rows(data / "fr-en/tatoeba.train.tsv.xz")
         english = [english for _, english in self.tatoeba]
-        self.registers = Registers(learn_classes(english))
+        self.registers = Registers(learn_classes(english), loose)
         self.europarl = rows(data / "fr-en/europarl.train.tsv.xz")
         edited = " ".join(english + [english for _, english in self.europarl[:40_000]])
         self._known = (set(TOKEN.findall(edited)) - _SLIPS) | {"its", "gonna", "wanna", "kinda"}
