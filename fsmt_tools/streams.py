@@ -45,6 +45,9 @@ class Batch:
         """Without their line ends."""
         return self._given.split("\n")[:-1] if isinstance(self._given, str) else self._given
 
+    def contains(self, character: str) -> bool:
+        return character in (self._given if isinstance(self._given, str) else "".join(self._given))
+
     def error(self, index: int, cause: str, remedy: str) -> FsmtError:
         return FsmtError(cause, remedy, self.file, self.first + index)
 

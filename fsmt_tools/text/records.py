@@ -14,6 +14,8 @@ _SEGMENTED = re.compile(r"▁[^▁-█ ]*(?: ▁?[^▁ ]*)*")
 
 def choose_field(batch: Batch, number: int | None) -> list[str]:
     """Field `number` of each record: None is the last non-empty one and 0 the whole line."""
+    if number is None and not batch.contains("\t"):
+        return list(map(str.rstrip, batch.lines))
     if number is None:
         return [line.rstrip().rpartition("\t")[2] for line in batch.lines]
     if number == 0:
