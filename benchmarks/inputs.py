@@ -35,6 +35,10 @@ _DERIVED = {
     "ratings": "fsmt-formality-score @text -o",
     "rewrites": "paste @informal_sample @formal_sample >",
     "weights": "fsmt-rerank learn --ref @references @nbest -o",
+    "study": "fsmt-judge make --sample @n --criterion formality --gold-count 0 @outputs -o",
+    # Every simulated rater finds B the more formal.
+    "answers": "fill() { cp -r @study/sheets $1; rm $1/*.html;"
+    """ sed -i 's/,,"Which/,B1,"Which/' $1/*; }; fill""",
     "ced": "fsmt-ced learn --formal @formal --informal @informal -o",
     "formal_lm": f"{LMPLZ} < @formal_words | build_binary /dev/stdin",
     "informal_lm": f"{LMPLZ} < @informal_words | build_binary /dev/stdin",

@@ -1,7 +1,7 @@
 """Time every command and verb on one line, a usual input and ten times that, beside its peers.
 
 Run this on Linux with the Python that has fsmt-tools installed. NAMES choose jobs, such as `ced`
-or 'ced learn'; those that download a model ('train export' and the plugin's) run only when named.
+or 'ced learn'; 'train export' and the plugins' jobs run only when named.
 Inputs stay in --work for the next run.
 
 A peer that cannot run is named and left out. Besides this package's dependencies, the peers are
@@ -16,7 +16,7 @@ import click
 import processor
 from inputs import Inputs
 from programs import Usage, measure, shell, work_in
-from speed_jobs import DOWNLOADING, JOBS, Job
+from speed_jobs import JOBS, OPTIONAL, Job
 
 _OURS = ""
 _LONG = 3.0  # seconds; the noise in such a run is not worth repeating it for
@@ -81,7 +81,7 @@ def _cells(usage: Usage) -> list[str]:
 @click.argument(
     "names",
     nargs=-1,
-    type=click.Choice([job.name for job in JOBS + DOWNLOADING]),
+    type=click.Choice([job.name for job in JOBS + OPTIONAL]),
     metavar="[NAMES]...",
 )
 @click.option("--data", required=True, type=click.Path(exists=True, path_type=Path))
@@ -92,7 +92,7 @@ def main(names: tuple[str, ...], data: Path, work: Path, repeats: int, scale: fl
     inputs = Inputs(data.resolve())
     work_in(work)
     click.echo(f"{processor.describe()}\n\n{_HEADER}")
-    for job in [job for job in JOBS + DOWNLOADING if job.name in names] or JOBS:
+    for job in [job for job in JOBS + OPTIONAL if job.name in names] or JOBS:
         for row in _rows(job, inputs, scale, repeats):
             click.echo(row)
 

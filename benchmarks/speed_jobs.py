@@ -212,8 +212,10 @@ JOBS = [
     Job("decode", 300, "fsmt-decode -m @translator:10000 @source"),
 ]
 
-# These fetch a model of a few hundred megabytes, and the last two need the plugin fsmt-neural.
-DOWNLOADING = [
+# These need a plugin, or fetch a model of a few hundred megabytes.
+OPTIONAL = [
+    Job("judge make", 300, "fsmt-judge make --sample @n -o made @outputs"),
+    Job("judge report", 300, "fsmt-judge report @study @answers/*"),
     Job("train export", 0, "fsmt-train export -m google-t5/t5-small -o made"),
     Job("neural similarity", 100, "fsmt-neural similarity @pairs"),
     Job(

@@ -21,16 +21,15 @@ def ordered_map(
     """`map` on forked workers. After an urgent item, all results come out before more is read."""
     items = iter(items)
     workers = min(cores(), _MOST_WORKERS)
-    # Small inputs are done before workers would have started.
-    yield from map(function, items if workers == 1 else islice(items, 1))
     for item in items:
-        if urgent(item):
+        # A last item is done before workers would have started.
+        if workers == 1 or urgent(item) or not (following := list(islice(items, 1))):
             yield function(item)
         else:
             from fsmt_tools.workers import Workers
 
             with Workers(function, workers) as pool:
-                yield from pool.map(chain([item], items), urgent)
+                yield from pool.map(chain([item], following, items), urgent)
 
 
 def interruptible(function: Callable[[], R]) -> R:

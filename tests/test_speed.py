@@ -15,13 +15,13 @@ def _benchmarks(monkeypatch):
 
 
 def test_every_command_and_verb_has_a_job():
-    from speed_jobs import DOWNLOADING, JOBS
+    from speed_jobs import JOBS, OPTIONAL
 
-    timed = {job.name.partition(" -")[0] for job in JOBS + DOWNLOADING}
+    timed = {job.name.partition(" -")[0] for job in JOBS + OPTIONAL}
     for name, entry in registry.discover("fsmt.commands").items():
-        if registry.owner(entry) == "fsmt-tools":
-            verbs = registry.load(entry, click.Command).verbs
-            assert {name, *(f"{name} {verb}" for verb in verbs)} <= timed
+        verbs = {f"{name} {verb}" for verb in registry.load(entry, click.Command).verbs}
+        # The plugins' commands do nothing without a verb.
+        assert verbs <= timed and (name in timed or registry.owner(entry) != "fsmt-tools")
 
 
 def test_spliced_inputs_do_not_repeat():

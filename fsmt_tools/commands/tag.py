@@ -11,7 +11,7 @@ from fsmt_tools.commands.base import command, filter_options, note, tune_for_tex
 from fsmt_tools.corpus import selection
 from fsmt_tools.streams import read_batches, writing
 from fsmt_tools.text.records import refuse_other_formats
-from fsmt_tools.text.tags import BY_NAME, FORMAL, INFORMAL, UNTAGGED, with_tag
+from fsmt_tools.text.tags import BY_NAME, FORMAL, INFORMAL, UNTAGGED, all_with_tag, with_tag
 
 
 @command
@@ -66,9 +66,10 @@ def tag(
 
     tune_for_text()
     batches = refuse_other_formats(read_batches(files, encoding), None)
-    blocks: Iterable[list[selection.Tagged]]
+    written: Iterable[tuple[list[str], list[str]]]  # tags, and the lines that have them
     if formality:
-        blocks = ([(BY_NAME[formality], line) for line in batch.lines] for batch in batches)
+        mark = BY_NAME[formality]
+        written = (([mark] * len(b.lines), all_with_tag(mark, b.lines)) for b in batches)
     else:
         direction = selection.DIRECTIONS[str(by)]
         scored = (selection.read_scored(batch, direction) for batch in batches)
@@ -88,14 +89,13 @@ def tag(
                 side = "below" if direction < 0 else "above"
                 raise click.UsageError(f"by {by}, --formal-from must be {side} --informal-from")
             blocks = (selection.by_thresholds(some, informal, formal) for some in scored)
+        written = (_tagged(block, keep_middle) for block in blocks)
 
     counts: Counter[str] = Counter()
     samples: dict[str, str] = {}
     with writing(output) as write:
-        for block in blocks:
-            lines = [with_tag(mark, record) for mark, record in block if mark or keep_middle]
+        for marks, lines in written:
             write(lines)
-            marks = [mark for mark, _ in block if mark or keep_middle]
             counts.update(compress(marks, map(str.strip, lines)))
             if len(samples) < len(counts):
                 marked = compress(zip(marks, lines, strict=True), map(str.strip, lines))
@@ -107,6 +107,11 @@ def tag(
         for mark in marks:
             sample = f", such as: {_printable(samples[mark])}" if mark in samples else ""
             note(f"{counts[mark]} {mark or 'untagged'}{sample}")
+
+
+def _tagged(block: list[selection.Tagged], keep_middle: bool) -> tuple[list[str], list[str]]:
+    marks = [mark for mark, _ in block if mark or keep_middle]
+    return marks, [with_tag(mark, record) for mark, record in block if mark or keep_middle]
 
 
 def _printable(line: str) -> str:

@@ -20,5 +20,11 @@ def with_tag(tag: str, record: str) -> str:
     return f"{tag} {record}" if tag and record.strip() else record
 
 
+def all_with_tag(tag: str, records: list[str]) -> list[str]:
+    """`with_tag` for each, sparing the call for those that plainly start with their text."""
+    start = f"{tag} "
+    return [start + one if one[:1].isalnum() else with_tag(tag, one) for one in records]
+
+
 def describe(tags: set[str]) -> str:
     return " and ".join(tag or "untagged" for tag in sorted(tags, key=lambda t: (not t, t)))
