@@ -10,9 +10,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -41,6 +43,7 @@ T5, PREFIX, BEAM = "google-t5/t5-base", "translate English to French: ", 4
 FIXED_LENGTH = 24
 
 System = Callable[[list[str]], list[str]]
+_loaded: System  # in a system's own process
 
 
 @click.group()
@@ -58,6 +61,7 @@ def main(context: click.Context, pairs: str, work: Path, lines: int) -> None:
 
 
 def _ours(name: str, length: int | None, **options: Any) -> System:
+    hardware.tune_process(None)
     model = load_model(name, None if length else PREFIX)
     search = replace(model.search, beam=BEAM)
     if length:
@@ -108,23 +112,35 @@ def _generate(device: str) -> System:
     return translate
 
 
+def _load(make: Callable[[], System]) -> None:
+    global _loaded
+    _loaded = make()
+
+
+def _timed(lines: list[str]) -> tuple[float, list[str]]:
+    began = time.perf_counter()
+    outputs = _loaded(lines)
+    return time.perf_counter() - began, outputs
+
+
 def _compare(
     systems: dict[str, Callable[[], System]], rows: list[list[str]], singles: int, rounds: int
 ) -> None:
-    """The systems take turns, since a shared machine's speed drifts."""
+    """The systems take turns, since a shared machine's speed drifts.
+
+    Each has a process of its own: two OpenMP teams in one process slow each other.
+    """
     sources, references = map(list, zip(*rows, strict=True))
-    threads = torch.get_num_threads()
-    ready = {name: make() for name, make in systems.items()}
-    torch.set_num_threads(threads)  # CTranslate2 sets the caller's OpenMP threads too
-    for translate in ready.values():
-        translate(sources[:4])
+    context = get_context("spawn")
+    ready = {name: ProcessPoolExecutor(1, context, _load, (systems[name],)) for name in systems}
+    for warming in [process.submit(_timed, sources[:4]) for process in ready.values()]:
+        warming.result()
 
     def turns(inputs: list[list[str]]) -> dict[str, list[tuple[float, list[str]]]]:
         found: dict[str, list[tuple[float, list[str]]]] = {name: [] for name in ready}
-        for lines, (name, translate) in product(inputs, ready.items()):
-            began = time.perf_counter()
-            outputs = translate(lines)
-            found[name].append((time.perf_counter() - began, outputs))
+        for lines, (name, process) in product(inputs, ready.items()):
+            time.sleep(0.05)  # until the last one's threads have stopped spinning
+            found[name].append(process.submit(_timed, lines).result())
         return found
 
     files, lines = turns([sources] * rounds), turns([[source] for source in sources[:singles]])
@@ -161,7 +177,7 @@ def cpu(data: Any, model: str, singles: int, rounds: int, only: str, corpus: str
             importlib.import_module("checkpoints").marian(name, *sides, (), 59514, 32000, sizes)
     ours = partial(_ours, name, length, device="cpu")
     systems: dict[str, Callable[[], System]] = {"fsmt-decode": ours}
-    for workers, batch in (1, 32), (cores(), 16), (cores(), 64):
+    for workers, batch in (1, 64), (cores(), 16), (cores(), 64):
         label = f"CTranslate2, {workers} x {cores() // workers} threads, batch {batch}"
         systems[label] = partial(_ctranslate2, name, length, work, workers, batch)
     if not length:
