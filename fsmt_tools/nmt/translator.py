@@ -108,11 +108,11 @@ class Translator:
         # Hooks and scorers need not be safe in threads.
         self._workers = threads.searches() if on_cpu and not (hooks or self._scorer) else 1
         rows = 2560 if not on_cpu else 384 if search.prune else 192
-        if isinstance(first, Pretrained):  # whose caches are most of the memory
+        if isinstance(first, Pretrained) and self.precision != "int8":  # whose caches are large
             rows //= min(2, self._workers)
         self._batch_size = batch_size or max(1, rows // beam)
         self._batch_pieces = self._batch_size * (
-            1 << 20 if batch_size else 20 if search.prune else 40
+            1 << 20 if batch_size else 15 if search.prune else 32
         )
 
     def translate(

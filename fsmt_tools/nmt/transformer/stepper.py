@@ -74,6 +74,8 @@ class TransformerStepper:
         self._prepare_output = partial(_prepare, output, "output", precision)
         self._output: tuple[Tensor, linear.Linear] | None = None  # for the last choice of pieces
         self._pass = Pass(shape, rest, linears, float_type(precision))
+        # The caches are most of a search's memory, and fp16 is still far finer than int8.
+        self._cached = torch.float16 if precision == "int8" else self._pass.dtype
 
     def start(self, source: Tensor, choices: Choices) -> Search:
         run, source = self._pass, F.pad(source, (0, -source.shape[1] % _VECTOR), value=PAD)
@@ -82,7 +84,10 @@ class TransformerStepper:
         memory, caches = run.encode(source, rows), {}
         for layer in range(self._shape.layers[1]):
             keys, values = rows.heads(run.recall(f"decoder.{layer}.cross", memory), run)
-            keys, values = keys.mT.contiguous(), values.clone()
+            keys, values = (
+                x.to(self._cached, memory_format=torch.contiguous_format, copy=True)
+                for x in (keys.mT, values)
+            )
             caches[f"decoder.{layer}.cross"] = [keys, values]
             caches[f"decoder.{layer}.self"] = [keys[..., :0], values[:, :, :0]]
         output = self._output  # which a search in another thread may replace
@@ -178,14 +183,14 @@ class TransformerStepper:
         )
 
         def within(name: str, projections: Tensor) -> Tensor:
-            parts = projections.to(run.dtype).view(-1, 3, width).transpose(0, 1).contiguous()
+            parts = projections.to(self._cached).view(-1, 3, width).transpose(0, 1).contiguous()
             (query, key, value), cache = parts.unbind(), state.caches[name]
             cache[0].view(-1).scatter_(0, key_places, key.view(-1))
             cache[1].view(-1, size).index_copy_(0, value_places, value.view(-1, size))
-            return own(query, cache)
+            return own(query, cache).to(run.dtype)
 
         def across(name: str, query: Tensor) -> Tensor:
-            return source(query.to(run.dtype), state.caches[name])
+            return source(query.to(self._cached), state.caches[name]).to(run.dtype)
 
         return run.stack(
             "decoder", run.embed("decoder", rows.pack(previous), place), within, across
