@@ -75,7 +75,15 @@ $(WORK)/en-de/model.json: $(WORK)/en-de.train.tsv $(WORK)/en-de.dev.tsv
 	$(call train,de)
 	$(call strengthen,informal,2.6)
 
-$(WORK)/en-fr/model.json: $(WORK)/en-fr.train.tsv $(WORK)/en-fr.dev.tsv
+$(WORK)/en-fr.first/model.json: $(WORK)/en-fr.train.tsv $(WORK)/en-fr.dev.tsv
 	$(call train,fr)
+
+$(WORK)/en-fr.grammar.tsv: $(DATA)/fr-en/tatoeba.train.tsv.xz
+	mkdir -p $(@D)
+	$(PYTHON) $(HERE)/french_grammar.py $< > $@
+
+$(WORK)/en-fr/model.json: $(WORK)/en-fr.first/model.json $(WORK)/en-fr.grammar.tsv
+	fsmt-train --init $(<D) --overwrite -o $(@D) --batch-size 32 --epochs 1 --warmup 5 \
+	  --dev $(WORK)/en-fr.dev.tsv $(WORK)/en-fr.train.tsv $(WORK)/en-fr.grammar.tsv
 
 include $(HERE)/figures.mk
