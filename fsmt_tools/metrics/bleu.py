@@ -97,22 +97,27 @@ def _group_scores(metrics: Sequence[Metric], rows: Iterator[tuple[str, Row]]) ->
         counts = [metric._extract_corpus_statistics(hypotheses, references) for metric in metrics]
         return [[len(some)], *map(add_up, counts)]
 
-    def count_groups(block: list[tuple[str, Row]]) -> dict[str, list[list[int]]]:
-        return {name: count(some) for name, some in _grouped(block).items()}
+    def count_groups(block: list[tuple[str, Row]]) -> tuple[dict[str, list[list[int]]], list[str]]:
+        groups = {name: count(some) for name, some in _grouped(block).items()}
+        # A metric knows its signature only in a process where it has seen references.
+        return groups, [metric.get_signature().format() for metric in metrics]
 
-    def score(metric: Metric, counts: list[int]) -> Score:
+    def score(metric: Metric, counts: list[int], signature: str) -> Score:
         result: Any = metric._aggregate_and_compute([counts])
-        return Score(result.name, result.score, metric.get_signature().format(), result._verbose)
+        return Score(result.name, result.score, signature, result._verbose)
 
     totals: dict[str, list[list[int]]] = {}
-    for groups in ordered_map(count_groups, iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])):
+    signatures: list[str] = []
+    blocks = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
+    for groups, own_signatures in ordered_map(count_groups, blocks):
+        signatures = own_signatures
         for name, counts in groups.items():
             earlier = totals.get(name)
             totals[name] = (
                 list(map(add_up, zip(earlier, counts, strict=True))) if earlier else counts
             )
     return {
-        name: Group(lines, [list(map(score, metrics, counts))])
+        name: Group(lines, [list(map(score, metrics, counts, signatures))])
         for name, ((lines,), *counts) in totals.items()
     }
 
