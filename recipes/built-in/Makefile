@@ -70,7 +70,7 @@ settings.fr := --prefix "translate English to French: " --rank 3 --register-rank
 
 train = fsmt-train --init google-t5/t5-base $(settings.$1) --overwrite -o $(@D) --dev $(word 2,$^) $<
 
-# The base model leans so far towards Sie that short lines need the informal update stronger.
+# The base model leans so far towards Sie and vous that short lines need the informal update stronger.
 $(WORK)/en-de/model.json: $(WORK)/en-de.train.tsv $(WORK)/en-de.dev.tsv
 	$(call train,de)
 	$(call strengthen,informal,2.6)
@@ -85,5 +85,6 @@ $(WORK)/en-fr.grammar.tsv: $(DATA)/fr-en/tatoeba.train.tsv.xz
 $(WORK)/en-fr/model.json: $(WORK)/en-fr.first/model.json $(WORK)/en-fr.grammar.tsv
 	fsmt-train --init $(<D) --overwrite -o $(@D) --batch-size 32 --epochs 1 --warmup 5 \
 	  --dev $(WORK)/en-fr.dev.tsv $(WORK)/en-fr.train.tsv $(WORK)/en-fr.grammar.tsv
+	$(call strengthen,informal,1.3)
 
 include $(HERE)/figures.mk
