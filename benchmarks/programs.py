@@ -55,13 +55,13 @@ def shell(script: str) -> Finished:
     return run("bash", "-eo", "pipefail", "-c", script)
 
 
-def measure(script: str) -> Usage:
+def measure(script: str, watched: bool = True) -> Usage:
     """Time a script, whose output is thrown away, while watching its memory. Linux only."""
     ended = threading.Event()
 
     def watch() -> int:
         peak, pause = 0, 0.0
-        while not ended.wait(pause):
+        while watched and not ended.wait(pause):
             start = time.thread_time()
             # Not the shell, which has all this process's memory until it has started.
             pids = [pid for child in _children("self") for pid in _descendants(child)]

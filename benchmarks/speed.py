@@ -25,7 +25,10 @@ _HEADER = """| Job | Lines | s | MB | Fastest peer | s | MB | Speed ratio |
 
 
 def _best(scripts: Mapping[str, str], repeats: int) -> dict[str, Usage]:
-    """The scripts take turns, so that a busy moment does not fall on one of them alone."""
+    """The scripts take turns, so that a busy moment does not fall on one of them alone.
+
+    Watching memory stalls a process's page faults, so only the first run is watched.
+    """
     runs: dict[str, list[Usage]] = {name: [] for name in scripts}
     for _ in range(repeats):
         for name, usages in list(runs.items()):
@@ -33,7 +36,7 @@ def _best(scripts: Mapping[str, str], repeats: int) -> dict[str, Usage]:
                 continue
             shell("rm -rf made")
             try:
-                usages.append(measure(scripts[name]))
+                usages.append(measure(scripts[name], watched=not usages))
             except click.ClickException as error:
                 if name == _OURS:
                     raise

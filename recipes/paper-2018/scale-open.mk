@@ -1,4 +1,4 @@
-# All the systems in about two hours on two cores, with make -j2.
+# All the systems in one to two hours on two cores, with make -j2.
 
 export OMP_NUM_THREADS ?= 1
 
