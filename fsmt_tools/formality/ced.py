@@ -45,7 +45,8 @@ def _counted(
     word counts only in favour of a model that knows it, and a word that neither knows is neutral,
     as is a line's end straight after such a word or after nothing.
     """
-    evidence = np.where(np.where(ratios > 0, known[:, 0], known[:, 1]), ratios, 0)
+    favours = ratios > 0  # np.where is slow on a condition with no pattern
+    evidence = np.where(favours & known[:, 0] | ~favours & known[:, 1], ratios, 0)
     lengths = np.diff(ends, prepend=-1)
     evidence[ends[(lengths == 1) | ~known[ends - 1].any(axis=1)]] = 0
     return evidence

@@ -58,6 +58,8 @@ class Numberer:
             return map(numbers.get, words, repeat(UNKNOWN))
 
         def split(run: str) -> list[str]:
+            if run.isalpha() and run.isascii():  # most are, and the cache has folded those
+                return [run]
             if run == "\n":
                 return [*_LINE_BREAK]
             if vocabulary is None:

@@ -5,7 +5,7 @@ processor wait for many at once.
 """
 
 from collections.abc import Callable, Iterable
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,7 @@ class RunCache:
 
     def _enter(self, runs: list[bytes]) -> list[int]:
         known = self._entries
-        new = [run for run in dict.fromkeys(runs) if run not in known]
+        new = list(filterfalse(known.__contains__, dict.fromkeys(runs)))
         words = list(map(self._split, map(bytes.decode, new)))
         counts = np.fromiter(map(len, words), np.int32, len(words))
         numbers = np.fromiter(self._number(chain.from_iterable(words)), np.int32)
