@@ -177,18 +177,18 @@ class Rows:
     def heads(self, x: Tensor, run: Pass) -> Tensor:
         """Stacked projections [rows, ...] as [projections, sentences, heads, length, size]."""
         heads, size, (sentences, length) = run.shape.heads, run.shape.head_size, self._grid
-        x = x.to(run.dtype)
+        x = x.to(run.dtype).unflatten(1, (-1, heads, size))
         if self._wanted is None:
-            return x.view(sentences, length, -1, heads, size).permute(2, 0, 3, 1, 4).contiguous()
-        _, origins = self._indices(x.shape[1] // (heads * size), heads)
+            return x.unflatten(0, self._grid).permute(2, 0, 3, 1, 4).contiguous()
+        _, origins = self._indices(x.shape[1], heads)
         return x.reshape(-1, size).index_select(0, origins).view(-1, sentences, heads, length, size)
 
     def join(self, x: Tensor) -> Tensor:
         """[sentences, heads, length, size] to [rows, heads * size]."""
         if self._wanted is None:
-            return x.transpose(1, 2).reshape(self._grid.numel(), -1)
+            return x.transpose(1, 2).flatten(2).flatten(0, 1)
         places, _ = self._indices(1, x.shape[1])
-        return x.flatten(0, 2).index_select(0, places).view(self._wanted.shape[0], -1)
+        return x.flatten(0, 2).index_select(0, places).view(len(self._wanted), -1)
 
     def _indices(self, parts: int, heads: int) -> tuple[Tensor, Tensor]:
         """Where each head of each row lies in the grid's layout, and the reverse. Cells that are

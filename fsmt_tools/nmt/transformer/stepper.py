@@ -177,9 +177,9 @@ class TransformerStepper:
         # Where each number of a new key goes, and each head of a new value.
         size, slot = shape.head_size, rows.pack(new)[:, None]
         width = shape.heads * size
-        key_places = ((owners[:, None] * width + arange(width)) * slots + slot).view(-1)
-        value_places = ((owners[:, None] * shape.heads + arange(shape.heads)) * slots + slot).view(
-            -1
+        key_places, value_places = (
+            ((owners[:, None] * count + arange(count)) * slots + slot).view(-1)
+            for count in (width, shape.heads)
         )
 
         def within(name: str, projections: Tensor) -> Tensor:
